@@ -1,0 +1,1 @@
+"""Pixels in, findings out: decoding, networks, pipeline, training and evaluation."""

@@ -1,0 +1,18 @@
+"""Names for the arrays that cross this package's boundaries."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+"""Height x width x RGB, or a batch of such."""
+
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return (1 + np.tanh(logits / 2)) / 2
+
+
+def logit(chance: float) -> float:
+    return float(np.log(chance / (1 - chance)))

@@ -1,0 +1,22 @@
+"""The classes of the default bundle."""
+
+HEALTHY = "healthy"
+
+CLASSES = (
+    HEALTHY,
+    "bacterial_spot",
+    "black_leaf_mold",
+    "early_blight",
+    "gray_leaf_spot",
+    "late_blight",
+    "leaf_mold",
+    "mosaic_virus",
+    "powdery_mildew",
+    "septoria_leaf_spot",
+    "spider_mites",
+    "target_spot",
+    "yellow_leaf_curl_virus",
+)
+
+WITHOUT_LESIONS = ("mosaic_virus", "spider_mites", "yellow_leaf_curl_virus")
+"""These leave no distinct lesions, so they have no severity."""

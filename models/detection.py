@@ -1,0 +1,102 @@
+"""Finds leaves of any size: cuts a photo into the detector's tiles and joins what each one saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats, Pixels, logit, sigmoid
+from models.boxes import areas_xyxy, clip_xyxy, merge_xyxy, overlap_xyxy
+from models.photo import halve, resize
+
+SMALLEST_PHOTO_PX = 48
+# The detector sees leaves down to 24 px, so this scale shows it those of 64 px.
+FINEST_SCALE = 24 / 64
+ZOOM_STEP = 3
+OVERLAP = 0.25
+CANDIDATES_PER_TILE = 600
+GREY = 114
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tile:
+    pixels: Pixels
+    level: int
+    """0 for the whole photo, and one more for each zoom."""
+    origin: Floats
+    """Where the tile's corner lies in the scaled photo, as `x, y`."""
+    scaled: Floats
+    """The scaled photo's width and height."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detections:
+    boxes: Floats
+    scores: Floats
+
+
+def cut_tiles(pixels: Pixels, side_px: int) -> list[Tile]:
+    """The whole photo in one tile and, if it is large, overlapping tiles at closer zooms."""
+    size = np.array(pixels.shape[1::-1])
+    if size.min() < SMALLEST_PHOTO_PX:
+        return []
+    scales = [side_px / size.max()]
+    while scales[-1] * 1.5 <= FINEST_SCALE:
+        scales.append(min(scales[-1] * ZOOM_STEP, FINEST_SCALE))
+    tiles = []
+    for level, scale in reversed(list(enumerate(scales))):
+        width, height = np.maximum(np.round(size * scale), 1).astype(int)
+        pixels = halve(pixels, width, height)
+        scaled = resize(pixels, width, height)
+        for top in _starts(height, side_px):
+            for left in _starts(width, side_px):
+                part = scaled[max(top, 0) : top + side_px, max(left, 0) : left + side_px]
+                tile = np.full((side_px, side_px, 3), GREY, np.uint8)
+                tile[max(-top, 0) :, max(-left, 0) :][: part.shape[0], : part.shape[1]] = part
+                origin, extent = np.array([[left, top], [width, height]], np.float32)
+                tiles.append(Tile(pixels=tile, level=level, origin=origin, scaled=extent))
+    return tiles
+
+
+def _starts(length: int, side_px: int) -> list[int]:
+    if length <= side_px:
+        return [(length - side_px) // 2]
+    count = 1 + int(np.ceil((length - side_px) / (side_px * (1 - OVERLAP))))
+    return [round(start) for start in np.linspace(0, length - side_px, count)]
+
+
+def join_tiles(
+    seen: Sequence[tuple[Tile, Floats, Floats]], width: int, height: int, above: float
+) -> Detections:
+    """Each leaf once, best first, from each tile with the detector's logits and distances."""
+    boxes, scores = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
+    for level in sorted({tile.level for tile, _, _ in seen}):
+        parts = [_whole_leaves(*each, above) for each in seen if each[0].level == level]
+        found, sure = merge_xyxy(*map(np.concatenate, zip(*parts, strict=True)))
+        found *= np.array([width, height, width, height], np.float32)
+        # Seen from closer, part of a leaf can pass for a leaf: the wider view has the say.
+        smaller = np.minimum(areas_xyxy(found)[:, None], areas_xyxy(boxes))
+        new = ~(overlap_xyxy(found, boxes) > 0.6 * smaller).any(axis=1)
+        boxes, scores = np.concatenate([boxes, found[new]]), np.concatenate([scores, sure[new]])
+    boxes = boxes.round()
+    order = np.argsort(-scores, kind="stable")
+    order = order[areas_xyxy(boxes[order]) > 0]
+    return Detections(boxes=boxes[order], scores=scores[order])
+
+
+def _whole_leaves(
+    tile: Tile, logits: Floats, distances: Floats, above: float
+) -> tuple[Floats, Floats]:
+    """A tile's boxes, as shares of the photo, without those that a seam cuts."""
+    side_px = len(tile.pixels)
+    rows, columns = np.nonzero(logits > logit(above))
+    best = np.argsort(-logits[rows, columns])[:CANDIDATES_PER_TILE]
+    rows, columns = rows[best], columns[best]
+    centres = (np.stack([columns, rows], axis=1) + 0.5) * side_px / len(logits)
+    reach = distances[rows, columns]
+    boxes = np.hstack([centres - reach[:, :2], centres + reach[:, 2:]]).astype(np.float32)
+    seams = np.concatenate([tile.origin > 0, tile.origin + side_px < tile.scaled])
+    touches = np.hstack([boxes[:, :2] < 6, boxes[:, 2:] > side_px - 6])
+    whole = ~(touches & seams).any(axis=1)
+    shares = clip_xyxy((boxes + np.tile(tile.origin, 2)) / np.tile(tile.scaled, 2), 1, 1)
+    return shares[whole], sigmoid(logits[rows, columns])[whole]

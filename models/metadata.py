@@ -1,0 +1,72 @@
+"""When, where and from what a photo was taken."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
+
+# A camera whose battery ran flat restarts its clock on one of these days.
+RESET_DAYS = {(1970, 1, 1), (1980, 1, 1), (2000, 1, 1)}
+DRONE_MAKERS = re.compile(rb"drone-dji|sensefly|drone-parrot|drone-skydio|autel|^dji", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    taken_at: datetime | None = None
+    """Naive when the camera did not record its offset from UTC."""
+    latitude: float | None = None
+    longitude: float | None = None
+    from_drone: bool = False
+
+
+def read_metadata(image: Image.Image) -> Metadata:
+    exif = image.getexif()
+    xmp = image.info.get("xmp") or b""
+    latitude, longitude = _position(exif.get_ifd(IFD.GPSInfo), xmp)
+    return Metadata(
+        taken_at=_taken_at(exif.get_ifd(IFD.Exif)),
+        latitude=latitude,
+        longitude=longitude,
+        from_drone=bool(DRONE_MAKERS.search(str(exif.get(Base.Make)).encode() + xmp)),
+    )
+
+
+def _taken_at(tags: dict[int, Any]) -> datetime | None:
+    clock, offset = (
+        str(tags.get(tag, "")).strip("\0 ")
+        for tag in (Base.DateTimeOriginal, Base.OffsetTimeOriginal)
+    )
+    clock = re.sub(r"^(\d{4})\D(\d\d)\D", r"\1-\2-", clock)
+    for text in (clock + offset, clock):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text)
+            reset = (moment.year, moment.month, moment.day) in RESET_DAYS
+            return moment if 1990 < moment.year < 2100 and not reset else None
+    return None
+
+
+def _position(gps: dict[int, Any], xmp: bytes) -> tuple[float | None, float | None]:
+    with suppress(ValueError, TypeError, ZeroDivisionError):
+        if GPS.GPSLatitude in gps and GPS.GPSLongitude in gps:
+            latitude = _degrees(gps[GPS.GPSLatitude], str(gps.get(GPS.GPSLatitudeRef)))
+            longitude = _degrees(gps[GPS.GPSLongitude], str(gps.get(GPS.GPSLongitudeRef)))
+        else:
+            latitude, longitude = _xmp_degrees(xmp, b"Latitude"), _xmp_degrees(xmp, b"Longitude")
+        # Receivers with no fix write 0, 0.
+        if abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude):
+            return latitude, longitude
+    return None, None
+
+
+def _degrees(parts: Any, hemisphere: str) -> float:
+    degrees: float = sum(float(part) / 60**place for place, part in enumerate(parts))
+    return -degrees if hemisphere.upper().startswith(("S", "W")) else degrees
+
+
+def _xmp_degrees(xmp: bytes, axis: bytes) -> float:
+    found = re.search(rb":GPS" + axis + rb"""(?:=["']|>)([-+\d.,]+)([NSEW]?)""", xmp, re.I)
+    return _degrees(found[1].split(b","), found[2].decode()) if found else float("nan")

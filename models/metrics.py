@@ -1,0 +1,47 @@
+"""The measures that training and evaluation share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from models.arrays import Floats
+from models.boxes import iou_xyxy
+from models.detection import Detections
+
+
+def match(found: Floats, labelled: Floats, least_iou: float = 0.5) -> NDArray[np.intp]:
+    """For each found box, best first, the labelled box that it takes, or -1."""
+    iou = iou_xyxy(found, labelled)
+    taken = np.full(len(found), -1, np.intp)
+    for index, row in enumerate(iou):
+        if row.max(initial=0) >= least_iou:
+            taken[index] = row.argmax()
+            iou[:, taken[index]] = 0
+    return taken
+
+
+def precision_recall(
+    found: Sequence[Detections], labelled: Sequence[Floats]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Scores from high to low, with the precision and recall at IoU 0.5 down to each."""
+    pairs = zip(found, labelled, strict=True)
+    hits = np.concatenate([match(each.boxes, boxes) >= 0 for each, boxes in pairs])
+    scores = np.concatenate([each.scores for each in found])
+    order = np.argsort(-scores, kind="stable")
+    right = np.cumsum(hits[order])
+    return scores[order], right / np.arange(1, len(right) + 1), right / sum(map(len, labelled))
+
+
+def average_precision(found: Sequence[Detections], labelled: Sequence[Floats]) -> float:
+    """COCO's AP50: the best precision at or beyond each of 101 recalls, averaged."""
+    _, precision, recall = precision_recall(found, labelled)
+    best = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
+    return float(best[np.searchsorted(recall, np.linspace(0, 1, 101))].mean())
+
+
+def concordance(measured: ArrayLike, true: ArrayLike) -> float:
+    """Lin's concordance correlation."""
+    x, y = np.asarray(measured, float), np.asarray(true, float)
+    covariance = np.mean((x - x.mean()) * (y - y.mean()))
+    return float(2 * covariance / (x.var() + y.var() + (x.mean() - y.mean()) ** 2))

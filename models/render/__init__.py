@@ -1,0 +1,1 @@
+"""Synthetic leaves and scenes with exact labels, for training and for the demo."""

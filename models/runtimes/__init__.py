@@ -1,0 +1,35 @@
+"""Runtimes execute a bundle's networks. Nothing else knows which device does the work."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Protocol
+
+from models.arrays import Floats, Pixels
+from models.bundle import Bundle, Role
+from models.errors import LeafscoutError
+
+Device = Literal["auto", "cpu", "cuda"]
+
+
+class Runtime(Protocol):
+    description: str
+
+    def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
+        """Each output of the network, for one or more images. Safe to call from many threads."""
+
+
+def open_runtime(bundle: Bundle, device: Device, cache: Path) -> Runtime:
+    # Importing PyTorch takes seconds, which a machine with no NVIDIA driver is spared.
+    has_driver = any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/dxg"))
+    if device == "cuda" or (device == "auto" and has_driver):
+        import torch
+
+        from models.runtimes.pytorch import PyTorchRuntime
+
+        if torch.cuda.is_available():
+            return PyTorchRuntime(bundle, torch.device("cuda"), torch.float16)
+        if device == "cuda":
+            raise LeafscoutError("LEAFSCOUT_DEVICE is cuda, but PyTorch finds no usable GPU")
+    from models.runtimes.cpu import OpenVinoRuntime
+
+    return OpenVinoRuntime(bundle, cache)

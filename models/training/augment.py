@@ -1,0 +1,36 @@
+"""The changes of light and optics that a network must see through."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from models.arrays import Pixels
+
+Item = TypeVar("Item")
+
+
+def pick(rng: np.random.Generator, items: Sequence[Item]) -> Item:
+    return items[rng.integers(len(items))]
+
+
+def relight(rng: np.random.Generator, pixels: Pixels, cast: float) -> Pixels:
+    """Change exposure, contrast and saturation, and each channel's gain by about `cast`."""
+    levels = (np.arange(256)[:, None] / 255) ** np.exp(rng.normal(0, 0.18))
+    levels = (levels - 0.45) * np.exp(rng.normal(0, 0.15)) + 0.45
+    levels = levels * np.exp(rng.normal(0, 0.15) + rng.normal(0, cast, 3))
+    lit = cv2.LUT(pixels, (levels * 255).clip(0, 255).astype(np.uint8)[:, None])
+    saturation = np.exp(rng.normal(0, 0.22))
+    mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
+    return np.asarray(cv2.transform(lit, mixing), np.uint8)
+
+
+def degrade(rng: np.random.Generator, pixels: Pixels, smallest: float) -> Pixels:
+    """Lose detail as a far leaf does, down to a share `smallest` of the resolution."""
+    scale = np.exp(rng.uniform(np.log(smallest), 0))
+    small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    if rng.random() < 0.5:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))]
+        small = np.asarray(cv2.imdecode(cv2.imencode(".jpg", small, quality)[1], cv2.IMREAD_COLOR))
+    return np.asarray(cv2.resize(small, pixels.shape[1::-1]), np.uint8)

@@ -1,0 +1,81 @@
+"""Draws augmented batches of leaves, and scores masks against the labels that each leaf has."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from models.arrays import Pixels
+from models.boxes import bounds_xyxy, pad_xyxy
+from models.training.augment import degrade, pick, relight
+from models.training.leaves import Leaf
+from models.training.loop import tensor
+
+CROP_PX = 224
+
+
+class LeafSampler:
+    """Gives each source its share of a batch, and rare classes more than their natural share."""
+
+    def __init__(self, leaves: Sequence[Leaf], shares: Mapping[str, float]) -> None:
+        self.leaves = leaves
+        sizes = Counter((leaf.source, leaf.classes) for leaf in leaves)
+        weights = np.array([max(sizes[leaf.source, leaf.classes], 40) ** -0.7 for leaf in leaves])
+        # Tiny field leaves are nearly all leaf curl, and would teach that blur means virus.
+        weights *= [min(1, (leaf.box[2:] - leaf.box[:2]).min() / 90) for leaf in leaves]
+        sources = np.array([leaf.source for leaf in leaves])
+        for source in np.unique(sources):
+            weights[sources == source] *= shares.get(source, 0) / weights[sources == source].sum()
+        self.chances = weights / weights.sum()
+        self.grounds = [leaf.pixels for leaf in leaves if leaf.source == "canopy"]
+
+    def draw(self, rng: np.random.Generator, count: int) -> tuple[list[Leaf], Tensor, Tensor]:
+        """Leaves, their crops, and their outline and lesion masks at half resolution."""
+        leaves = [self.leaves[at] for at in rng.choice(len(self.leaves), count, p=self.chances)]
+        crops, masks = zip(*(self._view(rng, leaf) for leaf in leaves), strict=True)
+        return leaves, tensor(crops), tensor(masks) / 255
+
+    def _view(self, rng: np.random.Generator, leaf: Leaf) -> tuple[Pixels, Pixels]:
+        box, pixels = pad_xyxy(leaf.box, 0.06), leaf.pixels
+        if leaf.source == "lab":
+            box = leaf.box
+            if leaf.outline is not None and leaf.outline.mean() > 0.1 and rng.random() < 0.45:
+                box = pad_xyxy(bounds_xyxy(leaf.outline), 0.08)
+                if rng.random() < 0.7:
+                    ground = cv2.resize(pick(rng, self.grounds), pixels.shape[1::-1])
+                    pixels = np.where(leaf.outline[..., None], pixels, ground).astype(np.uint8)
+        size = box[2:] - box[:2]
+        angle = rng.integers(4) * np.pi / 2 + rng.normal(0, 0.2)
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        zoom = np.exp(rng.uniform(-0.3, 0.08) + rng.normal(0, 0.06, 2))
+        linear = np.diag(size * zoom * (rng.choice([-1, 1]), 1) / CROP_PX) @ turn
+        centre = (box[:2] + box[2:]) / 2 + size * rng.normal(0, 0.04, 2)
+        to_source = np.column_stack([linear, centre - linear @ np.full(2, CROP_PX / 2)])
+
+        def warp(layer: np.ndarray, border: int) -> np.ndarray:
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            return cv2.warpAffine(layer, to_source, (CROP_PX,) * 2, flags=flags, borderMode=border)
+
+        masks = np.zeros((2, CROP_PX // 2, CROP_PX // 2), np.uint8)
+        for channel, known in enumerate((leaf.outline, leaf.lesions)):
+            if known is not None:
+                moved = warp(known * np.uint8(255), cv2.BORDER_REPLICATE)
+                masks[channel] = cv2.resize(moved, masks.shape[1:], interpolation=cv2.INTER_AREA)
+        crop = warp(pixels, cv2.BORDER_REPLICATE)
+        crop = relight(rng, crop, cast=0.2 if rng.random() < 0.1 else 0.05)
+        return degrade(rng, crop, 0.25) if rng.random() < 0.3 else crop, masks
+
+
+def mask_loss(logits: Tensor, masks: Tensor, leaves: Sequence[Leaf]) -> Tensor:
+    """Cross-entropy and Dice, only for the masks that a leaf's source has."""
+    known = tensor([[leaf.outline is not None, leaf.lesions is not None] for leaf in leaves])
+    entropy = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none")
+    chances = logits.sigmoid()
+    dice = 1 - (2 * (chances * masks).sum((2, 3)) + 30) / ((chances + masks).sum((2, 3)) + 30)
+    # On a leaf with no lesions Dice would drown the faint ones elsewhere in its pull towards zero.
+    each = entropy.mean((2, 3)) * logits.new_tensor([1, 2]) + dice * (masks.sum((2, 3)) > 0)
+    return torch.sum((each * known).sum(0) / known.sum(0).clamp(min=1))

@@ -1,0 +1,200 @@
+"""Gathers single leaves from every training source, each with whatever labels its source has."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from models.arrays import Floats, Mask, Pixels
+from models.boxes import bounds_xyxy, clip_xyxy, pad_xyxy
+from models.classes import CLASSES, HEALTHY, WITHOUT_LESIONS
+from models.datasets import (
+    fill_outline,
+    read_class_folders,
+    read_coco,
+    read_mask_pairs,
+    read_pixels,
+)
+from models.render.leaf import draw_leaflet
+from models.render.lesions import LOOKS, paint_lesions
+from models.render.scene import draw_soil, lay_leaf
+from models.training.augment import pick
+
+KEPT_SIDE_PX = 340
+DISEASES = CLASSES[1:]
+SPOTTED = tuple(name for name in DISEASES if name not in WITHOUT_LESIONS)
+
+# Other plants show what a pathogen does to a leaf, though they are not tomato.
+POSSIBLE_CLASSES = {
+    "other:potato_leaf_early_blight": ("early_blight",),
+    "other:potato_leaf_late_blight": ("late_blight",),
+    "other:bell_pepper_leaf_spot": ("bacterial_spot",),
+    "other:squash_powdery_mildew_leaf": ("powdery_mildew",),
+    "virus_unspecified": ("mosaic_virus", "yellow_leaf_curl_virus"),
+    "not_a_leaf": CLASSES,
+}
+
+
+@dataclass(kw_only=True)
+class Leaf:
+    source: str
+    pixels: Pixels
+    box: Floats
+    classes: tuple[str, ...] = CLASSES
+    """The leaf is one of these."""
+    tomato: bool | None = True
+    outline: Mask | None = None
+    lesions: Mask | None = None
+    """Like `tomato` and `outline`, None where it is not known."""
+
+
+def gather_leaves(data: Path) -> list[Leaf]:
+    leaves = [*_field(data), *_folders(data), *_masked(data), *_boxed(data)]
+    for leaf in leaves:
+        if leaf.classes == (HEALTHY,):
+            leaf.lesions = np.zeros(leaf.pixels.shape[:2], bool)
+    return leaves + _rendered(leaves)
+
+
+def _possible_classes(label: str) -> tuple[str, ...]:
+    if label in CLASSES:
+        return (label,)
+    sick = any(word in label for word in ("rust", "scab", "spot", "blight", "rot"))
+    return POSSIBLE_CLASSES.get(label, SPOTTED if sick else (HEALTHY,))
+
+
+def _whole(pixels: Pixels) -> Floats:
+    return np.array([0, 0, pixels.shape[1], pixels.shape[0]], np.float32)
+
+
+def _field(data: Path) -> list[Leaf]:
+    leaves = []
+    for photo in read_coco(data / "field/train.json"):
+        pixels = read_pixels(photo.path)
+        for box, label, polygons in zip(photo.boxes, photo.labels, photo.outlines, strict=True):
+            if (box[2:] - box[:2]).min() < 20:
+                continue
+            x0, y0, x1, y1 = clip_xyxy(pad_xyxy(box, 0.25), *pixels.shape[1::-1]).astype(int)
+            size = np.minimum((x1 - x0, y1 - y0), KEPT_SIDE_PX)
+            layers = np.dstack([pixels[y0:y1, x0:x1], np.zeros((y1 - y0, x1 - x0), np.uint8)])
+            if polygons:
+                layers[..., 3] = fill_outline(polygons, pixels.shape)[y0:y1, x0:x1]
+            kept = cv2.resize(layers, tuple(size), interpolation=cv2.INTER_AREA)
+            box_kept = (box.reshape(2, 2) - (x0, y0)) * size / (x1 - x0, y1 - y0)
+            leaves.append(
+                Leaf(
+                    source="field" if photo.tomato else "other plants",
+                    pixels=np.ascontiguousarray(kept[..., :3], np.uint8),
+                    box=box_kept.ravel().astype(np.float32),
+                    classes=_possible_classes(label),
+                    tomato=photo.tomato,
+                    outline=kept[..., 3] > 0 if polygons else None,
+                )
+            )
+    return leaves
+
+
+def _folders(data: Path) -> list[Leaf]:
+    outlines = {photo.path: photo.outlines[0] for photo in read_coco(data / "lab/outlines.json")}
+    leaves = []
+    for source in ("lab", "taiwan", "canopy"):
+        for path, label in read_class_folders(data / source / "train"):
+            pixels = read_pixels(path)
+            leaves.append(
+                Leaf(
+                    source=source,
+                    pixels=pixels,
+                    box=_whole(pixels),
+                    classes=_possible_classes(label),
+                    tomato=label != "not_a_leaf",
+                    outline=fill_outline(outlines[path], pixels.shape) if path in outlines else None,
+                )
+            )
+    return leaves
+
+
+def _masked(data: Path) -> list[Leaf]:
+    leaves = []
+    for source in ("coffee", "grape", "mixed"):
+        for path, outline, lesions in read_mask_pairs(data / "lesion-masks" / source):
+            pixels, outlined = read_pixels(path), source == "coffee"
+            leaves.append(
+                Leaf(
+                    source=source,
+                    pixels=pixels,
+                    box=bounds_xyxy(outline) if outlined else _whole(pixels),
+                    tomato=None if source == "mixed" else False,
+                    outline=outline if outlined else None,
+                    lesions=lesions,
+                )
+            )
+    return leaves
+
+
+def _boxed(data: Path) -> list[Leaf]:
+    leaves = []
+    for photo in read_coco(data / "lesion-boxes/train.json"):
+        pixels = read_pixels(photo.path)
+        lesions = np.zeros(pixels.shape[:2], np.uint8)
+        for x0, y0, x1, y1 in photo.boxes.tolist():
+            cv2.ellipse(lesions, (((x0 + x1) / 2, (y0 + y1) / 2), (x1 - x0, y1 - y0), 0), 1, -1)
+        leaves.append(
+            Leaf(
+                source="lesion-boxes",
+                pixels=pixels,
+                box=pad_xyxy(_whole(pixels), -0.1),
+                classes=SPOTTED if len(photo.boxes) else CLASSES,
+                lesions=lesions > 0,
+            )
+        )
+    return leaves
+
+
+def _rendered(real: list[Leaf]) -> list[Leaf]:
+    """Painted lesions, whose masks are exact, on real healthy leaves and on drawn ones."""
+    rng = np.random.default_rng(0)
+    healthy = [
+        (leaf, leaf.outline)
+        for leaf in real
+        if leaf.classes == (HEALTHY,) and leaf.outline is not None and leaf.outline.sum() > 8000
+    ]
+    leaves = []
+    for _ in range(1200):
+        host, outline = pick(rng, healthy)
+        pixels, lesions = paint_lesions(rng, host.pixels, outline, pick(rng, list(LOOKS)))
+        leaves.append(
+            Leaf(
+                source="painted",
+                pixels=pixels,
+                box=host.box,
+                classes=SPOTTED,
+                outline=outline,
+                lesions=lesions,
+            )
+        )
+    for _ in range(600):
+        name = HEALTHY if rng.random() < 0.4 else pick(rng, list(LOOKS))
+        pixels, outline = draw_leaflet(rng)
+        lesions = np.zeros_like(outline)
+        if name != HEALTHY:
+            pixels, lesions = paint_lesions(rng, pixels, outline, name)
+        # The same seed lays the leaf and, in a second pass, its masks at the same angle.
+        seed, scene = rng.integers(2**31), draw_soil(rng, 300, 300)
+        masks, marks = np.zeros_like(scene), np.dstack([outline, lesions, lesions]) * np.uint8(255)
+        box = lay_leaf(np.random.default_rng(seed), scene, (pixels, outline), (150, 150), 250)
+        lay_leaf(np.random.default_rng(seed), masks, (marks, outline), (150, 150), 250)
+        leaves.append(
+            Leaf(
+                source="drawn",
+                pixels=scene,
+                box=box,
+                classes=(name,),
+                outline=masks[..., 0] > 127,
+                lesions=masks[..., 1] > 127,
+            )
+        )
+    for _ in range(40):
+        soil = draw_soil(rng, 224, 224)
+        leaves.append(Leaf(source="drawn", pixels=soil, box=_whole(soil), tomato=False))
+    return leaves

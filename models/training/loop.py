@@ -1,0 +1,114 @@
+"""The one training loop. It is seeded by step, so a resumed run sees the same batches."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_STEPS = 100
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+BatchLoss = Callable[[nn.Module, np.random.Generator], Tensor]
+"""Draws a batch with the generator, runs the network on it and returns the loss."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    seed: int
+    checkpoint: Path
+
+
+def tensor(arrays: object) -> Tensor:
+    return torch.from_numpy(np.asarray(arrays)).to(DEVICE)
+
+
+def fit(network: nn.Module, make_loss: Callable[[], BatchLoss], schedule: Schedule) -> None:
+    """Train to the end of the schedule, from its checkpoint if there is one.
+
+    `make_loss` loads the data, so it is called only if steps remain.
+    """
+    network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    groups: dict[tuple[bool, bool], list[Tensor]] = {}
+    for name, weight in network.named_parameters():
+        if weight.requires_grad:
+            groups.setdefault((name.startswith("backbone"), weight.ndim > 1), []).append(weight)
+    optimiser = torch.optim.AdamW(
+        [
+            {"params": weights, "share": 0.4 if pretrained else 1, "weight_decay": 0.05 * decays}
+            for (pretrained, decays), weights in groups.items()
+        ],
+        fused=True,
+    )
+    first = _resume(schedule.checkpoint, network, optimiser)
+    if first < schedule.steps:
+        _run(network, make_loss(), optimiser, schedule, first)
+    network.eval()
+
+
+def _run(
+    network: nn.Module,
+    batch_loss: BatchLoss,
+    optimiser: torch.optim.Optimizer,
+    schedule: Schedule,
+    first: int,
+) -> None:
+    network.train()
+    started, losses = time.monotonic(), []
+    for step in range(first + 1, schedule.steps + 1):
+        rng = np.random.default_rng([schedule.seed, step])
+        torch.manual_seed(rng.integers(2**31))
+        rate = min(step / 60, 1) * (1 + math.cos(math.pi * (step - 1) / schedule.steps)) / 2
+        for group in optimiser.param_groups:
+            group["lr"] = schedule.learning_rate * group["share"] * rate
+        with torch.autocast(DEVICE.type, torch.bfloat16):
+            loss = batch_loss(network, rng)
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(network.parameters(), 5)
+        optimiser.step()
+        losses.append(loss.item())
+        if step % CHECKPOINT_STEPS == 0 or step == schedule.steps:
+            _save(schedule.checkpoint, step, network, optimiser)
+            left_min = (time.monotonic() - started) / (step - first) * (schedule.steps - step) / 60
+            log.info(
+                "%s: step %d of %d, loss %.3f, %.0f min left",
+                *(schedule.checkpoint.stem, step, schedule.steps, np.mean(losses), left_min),
+            )
+            losses.clear()
+
+
+def _save(path: Path, step: int, network: nn.Module, optimiser: torch.optim.Optimizer) -> None:
+    state = {"step": torch.tensor(step)}
+    state |= {f"network/{name}": value for name, value in network.state_dict().items()}
+    for index, moments in optimiser.state_dict()["state"].items():
+        state |= {f"optimiser/{index}/{name}": value for name, value in moments.items()}
+    partial = path.with_suffix(".partial")
+    save_file({name: value.contiguous() for name, value in state.items()}, partial)
+    partial.replace(path)
+
+
+def _resume(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+    if not path.exists():
+        return 0
+    state = load_file(path)
+    network.load_state_dict({name: state[f"network/{name}"] for name in network.state_dict()})
+    weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+    for key, value in state.items():
+        if key.startswith("optimiser/"):
+            _, index, name = key.split("/")
+            weight = weights[int(index)]
+            # The fused optimiser needs each moment laid out in memory as its weight is.
+            moment = value.to(DEVICE) if name == "step" else torch.empty_like(weight).copy_(value)
+            optimiser.state[weight][name] = moment
+    return int(state["step"])
