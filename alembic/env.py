@@ -1,0 +1,15 @@
+"""Runs the migrations on the connection that `db.schema.alembic_config` passes in."""
+
+from alembic import context
+
+from db.tables import SCHEMA, Table
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Table.metadata,
+    version_table_schema=SCHEMA,
+    include_schemas=True,
+    include_name=lambda name, kind, _: kind != "schema" or name == SCHEMA,
+)
+with context.begin_transaction():
+    context.run_migrations()

@@ -1,0 +1,97 @@
+"""Writes a batch's photos, leaves and lesions, and ends its jobs, in one transaction."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Connection, func, select, text
+from sqlalchemy.dialects.postgresql import insert
+
+from db import ledger
+from db.ledger import LeasedJob
+from db.tables import SCHEMA, Leaf, Lesion, Photo, Result, Table
+
+Columns = Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ending:
+    """How one job ended. Values are keyed by their table's column names."""
+
+    job: LeasedJob
+    reason: str | None = None
+    """Set if it failed."""
+    photo: Columns | None = None
+    """Set if its bytes were fetched."""
+    leaves: Sequence[tuple[Columns, Sequence[Columns]]] = ()
+    """Each with its lesions."""
+
+
+def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> int:
+    """Store the endings whose jobs are still under the lease, and return how many those are."""
+    held = ledger.finish(connection, lease, {each.job.id: each.reason for each in endings})
+    # One order for everyone keeps two batches that share photos from deadlocking.
+    fetched = sorted(
+        ((each.photo, each) for each in endings if each.job.id in held and each.photo),
+        key=lambda pair: (pair[0]["sha256"], pair[1].job.id),
+    )
+    if fetched:
+        _store_photos(connection, [{**row, "upload_id": each.job.upload_id} for row, each in fetched])
+    done = {(row["sha256"], each.job.bundle_id): each for row, each in fetched if not each.reason}
+    if done:
+        # A copy of a photo that already has its result conflicts here, and adds no leaves.
+        results = connection.execute(
+            insert(Result)
+            .on_conflict_do_nothing()
+            .returning(Result.id, Result.sha256, Result.bundle_id),
+            [{"sha256": sha256, "bundle_id": bundle_id} for sha256, bundle_id in done],
+        )
+        _store_leaves(connection, {row.id: done[row.sha256, row.bundle_id] for row in results})
+    return len(held)
+
+
+def _store_photos(connection: Connection, photos: Sequence[Columns]) -> None:
+    adding = insert(Photo)
+    first = {photo["sha256"]: photo for photo in reversed(photos)}
+    # A photo that once failed to decode gets its details when a retry succeeds.
+    details = {name: adding.excluded[name] for name in photos[0] if name != "upload_id"}
+    connection.execute(
+        adding.on_conflict_do_update(
+            index_elements=[Photo.sha256], set_=details, where=Photo.width.is_(None)
+        ).returning(Photo.sha256),
+        list(reversed(first.values())),
+    )
+    connection.execute(
+        text(
+            f"UPDATE {SCHEMA}.uploads SET sha256 = fetched.sha256"
+            " FROM unnest(:ids, :hashes) AS fetched (id, sha256) WHERE uploads.id = fetched.id"
+        ),
+        {
+            "ids": [photo["upload_id"] for photo in photos],
+            "hashes": [photo["sha256"] for photo in photos],
+        },
+    )
+
+
+def _store_leaves(connection: Connection, results: Mapping[int, Ending]) -> None:
+    found = [(result_id, *leaf) for result_id, each in results.items() for leaf in each.leaves]
+    next_id = func.nextval(f"{SCHEMA}.leaves_id_seq")
+    ids = connection.scalars(select(next_id).select_from(func.generate_series(1, len(found))))
+    leaves: list[Columns] = []
+    lesions: list[Columns] = []
+    for leaf_id, (result_id, leaf, spots) in zip(ids, found, strict=True):
+        leaves.append({**leaf, "id": leaf_id, "result_id": result_id})
+        lesions += ({**spot, "leaf_id": leaf_id, "number": n} for n, spot in enumerate(spots, 1))
+    _insert_all(connection, Leaf, leaves)
+    _insert_all(connection, Lesion, lesions)
+
+
+def _insert_all(connection: Connection, table: type[Table], rows: Sequence[Columns]) -> None:
+    """The rows travel as one JSON value, which spares Python from binding each column."""
+    name = f"{SCHEMA}.{table.__tablename__}"
+    connection.execute(
+        text(f"INSERT INTO {name} SELECT * FROM json_populate_recordset(NULL::{name}, :rows)"),
+        {"rows": json.dumps(rows)},
+    )

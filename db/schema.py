@@ -1,0 +1,52 @@
+"""Connects to Postgres and keeps its schema at this release's revision."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, Engine, create_engine, func, make_url, select, text
+
+from db.tables import SCHEMA
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+REVISION = "0001"
+MIGRATION_LOCK = 0x1EAF_0001
+
+
+def connect(url: str) -> Engine:
+    """Any Postgres URL works: SQLAlchemy would otherwise take a plain one to mean psycopg 3."""
+    return create_engine(
+        make_url(url).set(drivername="postgresql+psycopg2"),
+        pool_pre_ping=True,
+        hide_parameters=True,
+        connect_args={"connect_timeout": 10, "application_name": "leafscout"},
+    )
+
+
+def stored_revision(connection: Connection) -> str | None:
+    """None in a database that leafscout has never used."""
+    if connection.scalar(select(func.to_regclass(f"{SCHEMA}.alembic_version"))) is None:
+        return None
+    return connection.scalar(text(f"SELECT version_num FROM {SCHEMA}.alembic_version"))
+
+
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
+    migrations = find_spec("db.migrations.env")
+    assert migrations and migrations.origin
+    config = Config(attributes={"connection": connection})
+    folder = migrations.origin.removesuffix("env.py")
+    config.set_main_option("script_location", folder.replace("%", "%%"))
+    return config
+
+
+def migrate(engine: Engine) -> None:
+    """Safe to run from several processes at once: they take turns."""
+    from alembic.command import upgrade
+
+    with engine.begin() as connection:
+        connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        connection.execute(text(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}"))
+        upgrade(alembic_config(connection), "head")

@@ -1,0 +1,221 @@
+"""The tables of the schema `leafscout`. Users read the views of the schema `report` instead."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    CheckConstraint,
+    DateTime,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    func,
+    text,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+SCHEMA = "leafscout"
+
+Id = Annotated[int, mapped_column(BigInteger, Identity(), primary_key=True)]
+Now = Annotated[datetime, mapped_column(server_default=func.now())]
+Json = Annotated[list[Any], mapped_column(JSONB)]
+Names = Annotated[list[str], mapped_column(ARRAY(Text))]
+
+
+def _part_of(column: str, **options: Any) -> Mapped[Any]:
+    return mapped_column(ForeignKey(column, ondelete="CASCADE"), **options)
+
+
+class Table(DeclarativeBase):
+    metadata = MetaData(
+        schema=SCHEMA,
+        naming_convention={
+            "pk": "%(table_name)s_pkey",
+            "fk": "%(table_name)s_%(column_0_name)s_fkey",
+            "uq": "%(table_name)s_%(column_0_N_name)s_key",
+            "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+            "ck": "%(table_name)s_%(constraint_name)s",
+        },
+    )
+    type_annotation_map = {str: Text, float: Double, datetime: DateTime(timezone=True)}  # noqa: RUF012
+
+
+class Field(Table):
+    __tablename__ = "fields"
+    __table_args__ = (
+        CheckConstraint("name <> ''", "have_a_name"),
+        Index("fields_name_key", text("lower(name)"), unique=True),
+    )
+
+    id: Mapped[Id]
+    name: Mapped[str]
+    time_zone: Mapped[str]
+    synthetic: Mapped[bool]
+
+
+class Bundle(Table):
+    __tablename__ = "bundles"
+    __table_args__ = (Index("bundles_one_active", "active", unique=True, postgresql_where="active"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    diseases: Mapped[Names]
+    without_lesions: Mapped[Names]
+    active: Mapped[bool]
+    added_at: Mapped[Now]
+
+
+class Upload(Table):
+    """One version of an object in a bucket. Several can hold the same photo."""
+
+    __tablename__ = "uploads"
+    __table_args__ = (
+        UniqueConstraint("bucket", "key", "version"),
+        CheckConstraint("method IN ('drone', 'fixed_camera', 'handheld')", "method_is_known"),
+    )
+
+    id: Mapped[Id]
+    bucket: Mapped[str]
+    key: Mapped[str]
+    version: Mapped[str]
+    """The object's ETag or, under a key that is a hash of the content, that hash."""
+    name: Mapped[str]
+    """The path or URL by which the user knows it."""
+    uploaded_at: Mapped[datetime]
+    field_id: Mapped[int] = _part_of("fields.id", index=True)
+    camera: Mapped[str | None]
+    method: Mapped[str | None]
+    targeted: Mapped[bool]
+    sha256: Mapped[str | None] = mapped_column(index=True)
+    """Known once a worker has fetched it."""
+
+
+class Job(Table):
+    __tablename__ = "jobs"
+    __table_args__ = (
+        UniqueConstraint("upload_id", "bundle_id"),
+        CheckConstraint("state IN ('queued', 'running', 'done', 'failed')", "state_is_known"),
+        CheckConstraint(
+            "(state = 'running') = (lease IS NOT NULL)"
+            " AND (lease IS NULL) = (lease_expires_at IS NULL)",
+            "leased_while_running",
+        ),
+        CheckConstraint(
+            "(state IN ('done', 'failed')) = (finished_at IS NOT NULL)", "finished_at_the_end"
+        ),
+        CheckConstraint("state <> 'failed' OR reason IS NOT NULL", "fail_with_a_reason"),
+        Index("jobs_queued", "id", postgresql_where="state = 'queued'"),
+        Index("jobs_running", "lease", postgresql_where="state = 'running'"),
+    )
+
+    id: Mapped[Id]
+    upload_id: Mapped[int] = _part_of("uploads.id")
+    bundle_id: Mapped[str] = mapped_column(ForeignKey("bundles.id"))
+    state: Mapped[str] = mapped_column(server_default="queued")
+    attempts: Mapped[int] = mapped_column(server_default="0")
+    lease: Mapped[UUID | None]
+    lease_expires_at: Mapped[datetime | None]
+    reason: Mapped[str | None]
+    """Why it failed or, while it is queued, why it came back."""
+    queued_at: Mapped[Now]
+    sent_at: Mapped[Now]
+    finished_at: Mapped[datetime | None]
+
+
+class Photo(Table):
+    """Distinct bytes, whether or not they could be decoded."""
+
+    __tablename__ = "photos"
+    __table_args__ = (
+        CheckConstraint("sha256 ~ '^[0-9a-f]{64}$'", "sha256_is_hex"),
+        CheckConstraint(
+            "(latitude IS NULL) = (longitude IS NULL)"
+            " AND abs(latitude) <= 90 AND abs(longitude) <= 180",
+            "position_is_on_earth",
+        ),
+    )
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    upload_id: Mapped[int] = _part_of("uploads.id", unique=True)
+    """The upload under which the photo counts; any other with these bytes is a copy."""
+    width: Mapped[int | None]
+    height: Mapped[int | None]
+    camera_clock: Mapped[datetime | None] = mapped_column(DateTime)
+    utc_offset_min: Mapped[int | None]
+    """Without it, the camera's clock is taken to run in the field's time zone."""
+    latitude: Mapped[float | None]
+    longitude: Mapped[float | None]
+    from_drone: Mapped[bool]
+
+
+class Result(Table):
+    __tablename__ = "results"
+    __table_args__ = (UniqueConstraint("sha256", "bundle_id"),)
+
+    id: Mapped[Id]
+    sha256: Mapped[str] = _part_of("photos.sha256")
+    bundle_id: Mapped[str] = mapped_column(ForeignKey("bundles.id"))
+
+
+class Outlined:
+    """Pixels of the upright, full-size photo."""
+
+    x0: Mapped[int]
+    y0: Mapped[int]
+    x1: Mapped[int]
+    y1: Mapped[int]
+    area_px: Mapped[int]
+    score: Mapped[float]
+    outline: Mapped[Json]
+
+
+BOX_HAS_AREA = "0 <= x0 AND x0 < x1 AND 0 <= y0 AND y0 < y1"
+
+
+class Leaf(Outlined, Table):
+    __tablename__ = "leaves"
+    __table_args__ = (
+        CheckConstraint(BOX_HAS_AREA, "box_has_area"),
+        CheckConstraint(
+            "outcome IN ('diagnosed', 'diseased', 'uncertain', 'not_tomato', 'unusable')",
+            "outcome_is_known",
+        ),
+        CheckConstraint("(outcome = 'diagnosed') = (diagnosis IS NOT NULL)", "named_if_diagnosed"),
+        CheckConstraint("confidence BETWEEN 0 AND 1", "confidence_is_a_chance"),
+        CheckConstraint(
+            "severity_pct IS NULL"
+            " OR (outcome IN ('diagnosed', 'diseased') AND severity_pct BETWEEN 0 AND 100)",
+            "severity_only_if_assessed",
+        ),
+    )
+
+    id: Mapped[Id]
+    result_id: Mapped[int] = _part_of("results.id", index=True)
+    outcome: Mapped[str]
+    diagnosis: Mapped[str | None]
+    confidence: Mapped[float]
+    ranked: Mapped[Json]
+    severity_pct: Mapped[float | None]
+
+
+class Lesion(Outlined, Table):
+    __tablename__ = "lesions"
+    __table_args__ = (CheckConstraint(BOX_HAS_AREA, "box_has_area"),)
+
+    leaf_id: Mapped[int] = _part_of("leaves.id", primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+
+
+class Worker(Table):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[Now]
