@@ -1,0 +1,1 @@
+"""What people read: summaries, tables, CSV and the HTML report, all from the SQL views."""

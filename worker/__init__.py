@@ -1,0 +1,1 @@
+"""Everything that touches a server: storage, the queue, workers and the command line."""

@@ -1,0 +1,63 @@
+"""The Celery application, where `celery -A worker worker` finds it."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from celery import Celery, signals
+
+from models.pipeline import Pipeline
+from models.runtimes import open_runtime
+from worker.batch import Batches
+from worker.bundles import ensure_active, fetch_bundle
+from worker.errors import explain
+from worker.keeper import Keeper
+from worker.queue import NAME, TASK, celery_config
+from worker.services import Services
+from worker.settings import read_settings
+
+log = logging.getLogger(__name__)
+
+
+def load_pipeline(services: Services, bundle_id: str) -> Pipeline:
+    bundle, settings = fetch_bundle(services, bundle_id), services.settings
+    pipeline = Pipeline(bundle, open_runtime(bundle, settings.device, settings.cache))
+    log.info("bundle %s runs in %s", bundle_id, pipeline.runtime.description)
+    return pipeline
+
+
+def make_app(
+    services: Services, load: Callable[[Services, str], Pipeline] = load_pipeline
+) -> Celery:
+    """Nothing is contacted or loaded until Celery starts a worker."""
+    celery = Celery(NAME)
+    celery.add_defaults(lambda: celery_config(services.redis_url))
+    pipeline_of = cache(lambda bundle_id: load(services, bundle_id))
+    keeper = Keeper(services)
+    batches = Batches(services, keeper, pipeline_of)
+
+    def process_jobs(job_ids: list[int]) -> None:
+        batches.process(job_ids)
+
+    def prepare(**_: Any) -> None:
+        try:
+            services.check()
+            pipeline_of(ensure_active(services))
+        except Exception as error:
+            # Celery logs a signal's exception and carries on; only an exit stops it.
+            raise SystemExit(f"leafscout: {explain(error) or repr(error)}") from None
+        keeper.start()
+
+    celery.task(process_jobs, name=TASK, shared=False)
+    signals.worker_init.connect(prepare, weak=False)
+    signals.worker_shutting_down.connect(lambda **_: batches.stopping.set(), weak=False)
+    signals.worker_shutdown.connect(lambda **_: keeper.stop(), weak=False)
+    return celery
+
+
+def __getattr__(name: str) -> Celery:
+    """`app` is made on demand, so that importing `make_app` reads no settings."""
+    if name == "app":
+        return make_app(Services(read_settings()))
+    raise AttributeError(name)

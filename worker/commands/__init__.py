@@ -1,0 +1,1 @@
+"""What each command does. `worker.cli` imports one only when it runs."""

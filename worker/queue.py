@@ -1,0 +1,47 @@
+"""The Celery queue on Redis. A message is a list of job ids and nothing else."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from celery import Celery
+from redis import Redis
+
+NAME = "leafscout"
+TASK = "leafscout.process_jobs"
+BATCH_JOBS = 16
+TIMEOUTS = {"socket_connect_timeout": 5, "socket_timeout": 15}
+
+
+def celery_config(redis_url: str) -> dict[str, Any]:
+    return {
+        # Unlike `broker_url`, these two win over another program's CELERY_BROKER_URL.
+        "broker_read_url": redis_url,
+        "broker_write_url": redis_url,
+        "broker_transport_options": TIMEOUTS,
+        "broker_connection_max_retries": None,
+        "task_default_queue": NAME,
+        "accept_content": ["json"],
+        "task_ignore_result": True,
+        # Threads share one copy of the networks and never fork, which CUDA would not survive.
+        # With two, one batch is fetched or committed while the other is in the networks.
+        "worker_pool": "threads",
+        "worker_concurrency": 2,
+        "worker_prefetch_multiplier": 1,
+        "worker_enable_remote_control": False,
+    }
+
+
+class Queue:
+    def __init__(self, redis_url: str) -> None:
+        self._redis = Redis.from_url(redis_url, **TIMEOUTS)
+        self._celery = Celery(NAME, set_as_current=False)
+        self._celery.conf.update(celery_config(redis_url))
+
+    def send(self, job_ids: Sequence[int], batch_jobs: int = BATCH_JOBS) -> None:
+        for start in range(0, len(job_ids), batch_jobs):
+            batch = list(job_ids[start : start + batch_jobs])
+            self._celery.send_task(TASK, [batch], ignore_result=True)
+
+    def waiting(self) -> int:
+        """The messages that no worker has taken yet."""
+        return int(self._redis.llen(NAME))

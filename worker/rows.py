@@ -1,0 +1,50 @@
+"""Spells the pipeline's findings as the database's rows."""
+
+from datetime import timedelta
+from typing import Any
+
+from db.ledger import LeasedJob
+from db.results import Ending
+from models.errors import LeafscoutError
+from models.findings import Findings, Leaf, Lesion
+from models.metadata import Metadata
+from models.photo import DamagedPhotoError
+
+
+def ending(job: LeasedJob, sha256: str | None, outcome: Findings | LeafscoutError) -> Ending:
+    """`sha256` is None if the photo could not be fetched."""
+    if isinstance(outcome, Findings):
+        return Ending(
+            job=job,
+            photo=_photo(sha256, outcome.metadata, outcome.width, outcome.height),
+            leaves=[(_leaf(leaf), list(map(_outlined, leaf.lesions))) for leaf in outcome.leaves],
+        )
+    damaged = isinstance(outcome, DamagedPhotoError) and _photo(sha256, outcome.metadata)
+    return Ending(job=job, reason=str(outcome), photo=damaged or None)
+
+
+def _photo(
+    sha256: str | None, metadata: Metadata, width: int | None = None, height: int | None = None
+) -> dict[str, Any]:
+    taken_at = metadata.taken_at
+    offset = taken_at.utcoffset() if taken_at else None
+    return {
+        "sha256": sha256,
+        "width": width,
+        "height": height,
+        "camera_clock": taken_at.replace(tzinfo=None) if taken_at else None,
+        "utc_offset_min": None if offset is None else offset // timedelta(minutes=1),
+        "latitude": metadata.latitude,
+        "longitude": metadata.longitude,
+        "from_drone": metadata.from_drone,
+    }
+
+
+def _leaf(leaf: Leaf) -> dict[str, Any]:
+    own = ("outcome", "diagnosis", "confidence", "ranked", "severity_pct")
+    return _outlined(leaf) | {name: getattr(leaf, name) for name in own}
+
+
+def _outlined(found: Leaf | Lesion) -> dict[str, Any]:
+    box = dict(zip(("x0", "y0", "x1", "y1"), found.box, strict=True))
+    return box | {"area_px": found.area_px, "score": found.score, "outline": found.outline}

@@ -1,0 +1,75 @@
+"""The `LEAFSCOUT_*` and `AWS_*` environment variables."""
+
+import os
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from platformdirs import site_cache_path, user_cache_path, user_data_path
+from pydantic import AliasChoices, Field, ValidationError, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from models.errors import LeafscoutError
+
+SCHEMES = {
+    "database_url": ("postgresql", "postgres"),
+    "redis_url": ("redis", "rediss"),
+    "s3_url": ("https", "http"),
+}
+
+
+def _default_cache() -> Path:
+    # Root runs Postgres as another user, who cannot reach programs under root's home.
+    return (site_cache_path if os.geteuid() == 0 else user_cache_path)("leafscout")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LEAFSCOUT_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: user_data_path("leafscout"))
+    cache: Path = Field(default_factory=_default_cache)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    database_url: str | None = Field(None, repr=False)
+    redis_url: str | None = Field(None, repr=False)
+    s3_url: str | None = Field(
+        None, validation_alias=AliasChoices("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    )
+    bucket: str | None = None
+
+    @field_validator("home", "cache")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().absolute()
+
+    @field_validator(*SCHEMES)
+    @classmethod
+    def _well_formed(cls, url: str | None, info: ValidationInfo) -> str | None:
+        """A misread URL would put part of its password in the host name, and so in errors."""
+        if url is None:
+            return None
+        schemes = SCHEMES[str(info.field_name)]
+        try:
+            parts = urlsplit(url)
+            _ = parts.port
+            clear = "@" not in parts.path + parts.fragment and parts.netloc.count("@") < 2
+        except ValueError:
+            clear = False
+        if not clear:
+            raise ValueError("check the port, and percent-encode any @ / ? # [ ] in the password")
+        if parts.scheme.partition("+")[0] not in schemes:
+            raise ValueError(f"it must start with {schemes[0]}://")
+        return url
+
+    def all_local(self) -> "Settings":
+        return self.model_copy(update=dict.fromkeys([*SCHEMES, "bucket"]))
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        name = "AWS_ENDPOINT_URL" if name.startswith("AWS") else f"LEAFSCOUT_{name.upper()}"
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise LeafscoutError(f"{name} is not valid: {cause}") from None

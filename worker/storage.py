@@ -1,0 +1,133 @@
+"""Photos in S3-compatible storage.
+
+Every photo behind a result is kept in leafscout's own bucket under the hash of its bytes, so no
+upload overwrites another, and the pixels outlive whatever happens to the user's copy.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import ClientError
+from botocore.session import Session
+from filelock import FileLock
+
+from db.ledger import StoredObject
+from models.errors import UnreadablePhotoError
+from models.limits import check_size
+
+ORIGINALS = "leafscout/originals/"
+BUNDLES = "leafscout/bundles/"
+OVERWRITTEN = "overwritten: the object changed before a worker could fetch it"
+# Any other error is the server's or the credentials' fault, not one object's.
+OBJECT_FAULTS = {
+    "NoSuchKey": "deleted before a worker could fetch it",
+    "NoSuchBucket": "its bucket no longer exists",
+    "AccessDenied": "S3 denies the worker access to it",
+    "InvalidObjectState": "it is in archival storage and must be restored first",
+}
+CONFIG = Config(
+    # Many S3-compatible servers reject the checksums that boto3 sends by default.
+    request_checksum_calculation="when_required",
+    response_checksum_validation="when_required",
+    connect_timeout=5,
+    read_timeout=30,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    max_pool_connections=32,
+)
+
+
+def original_key(sha256: str) -> str:
+    return f"{ORIGINALS}{sha256[:2]}/{sha256}"
+
+
+class Storage:
+    def __init__(self, bucket: str, local: Mapping[str, str], locks: Path | None) -> None:
+        """`local` reaches the local server. Its writes are not atomic, so they take `locks`."""
+        self.bucket, self._locks = bucket, locks
+        self._own = _local_client(local) if local else self._users
+
+    @cached_property
+    def _users(self) -> Any:
+        return boto3.Session().client("s3", config=CONFIG)
+
+    def _client(self, bucket: str) -> Any:
+        return self._own if bucket == self.bucket else self._users
+
+    def ensure_bucket(self) -> None:
+        try:
+            # Unlike HEAD, a listing's error says what is wrong with the credentials.
+            self._own.list_objects_v2(Bucket=self.bucket, Prefix=BUNDLES, MaxKeys=1)
+        except self._own.exceptions.NoSuchBucket:
+            region = self._own.meta.region_name
+            place = {"CreateBucketConfiguration": {"LocationConstraint": region}}
+            default = region in (None, "us-east-1", "aws-global")
+            try:
+                self._own.create_bucket(Bucket=self.bucket, **({} if default else place))
+            except ClientError:
+                self._own.head_bucket(Bucket=self.bucket)  # Another command may have made it.
+
+    def keep(self, key: str, data: bytes) -> None:
+        """Store bytes under a key that names their content, unless they are there already."""
+        with FileLock(self._locks / f"put-{key[-1]}.lock") if self._locks else nullcontext():
+            if self._size(key) != len(data):
+                self._own.put_object(Bucket=self.bucket, Key=key, Body=data)
+
+    def _size(self, key: str) -> int | None:
+        try:
+            return int(self._own.head_object(Bucket=self.bucket, Key=key)["ContentLength"])
+        except ClientError as error:
+            if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
+                return None
+            raise
+
+    def fetch(self, bucket: str, key: str, version: str | None = None) -> bytes:
+        """The object's bytes. With a `version`, only if the object is still that version."""
+        try:
+            response = self._client(bucket).get_object(Bucket=bucket, Key=key)
+        except ClientError as error:
+            if cause := OBJECT_FAULTS.get(error.response["Error"]["Code"]):
+                raise UnreadablePhotoError(cause) from None
+            raise
+        with response["Body"]:
+            if version is not None and _version(response) != version:
+                raise UnreadablePhotoError(OVERWRITTEN)
+            check_size(response["ContentLength"])
+            return bytes(response["Body"].read())
+
+    def delete(self, key: str) -> None:
+        self._own.delete_object(Bucket=self.bucket, Key=key)
+
+    def listing(self, bucket: str, path: str) -> Iterator[StoredObject]:
+        """The object at `path`, or all in the folder of that name: `a/b` leaves out `a/b2/`."""
+        folder = path if path.endswith("/") or not path else f"{path}/"
+        pages = self._client(bucket).get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=bucket, Prefix=path):
+            for each in page.get("Contents", []):
+                key = each["Key"]
+                wanted = key == path or key.startswith(folder)
+                if wanted and not key.startswith((ORIGINALS, BUNDLES)):
+                    yield StoredObject(
+                        bucket=bucket,
+                        key=key,
+                        version=_version(each),
+                        name=f"s3://{bucket}/{key}",
+                        uploaded_at=each["LastModified"],
+                    )
+
+
+def _version(described: Mapping[str, Any]) -> str:
+    return str(described["ETag"]).strip('"')
+
+
+def _local_client(arguments: Mapping[str, str]) -> Any:
+    """The user's AWS profile and proxy are for other servers, and must not apply to this one."""
+    unset = {name: (None, None, os.devnull, None) for name in ("config_file", "credentials_file")}
+    session = Session(session_vars=unset | {"profile": (None, None, None, None)})
+    direct = Config(proxies={}, s3={"addressing_style": "path"}, defaults_mode="legacy")
+    return session.create_client("s3", "us-east-1", config=CONFIG.merge(direct), **arguments)
