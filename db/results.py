@@ -38,7 +38,9 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> in
         key=lambda pair: (pair[0]["sha256"], pair[1].job.id),
     )
     if fetched:
-        _store_photos(connection, [{**row, "upload_id": each.job.upload_id} for row, each in fetched])
+        _store_photos(
+            connection, [{**row, "upload_id": each.job.upload_id} for row, each in fetched]
+        )
     done = {(row["sha256"], each.job.bundle_id): each for row, each in fetched if not each.reason}
     if done:
         # A copy of a photo that already has its result conflicts here, and adds no leaves.

@@ -1,6 +1,6 @@
 """Connects to Postgres and keeps its schema at this release's revision."""
 
-from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, Engine, create_engine, func, make_url, select, text
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 REVISION = "0001"
 MIGRATION_LOCK = 0x1EAF_0001
+# A wheel cannot hold a top-level `alembic`, so there the folder is named `db/migrations`.
+_IN_WHEEL = Path(__file__).parent / "migrations"
+MIGRATIONS = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[1] / "alembic"
 
 
 def connect(url: str) -> Engine:
@@ -34,11 +37,8 @@ def stored_revision(connection: Connection) -> str | None:
 def alembic_config(connection: Connection) -> "Config":
     from alembic.config import Config
 
-    migrations = find_spec("db.migrations.env")
-    assert migrations and migrations.origin
     config = Config(attributes={"connection": connection})
-    folder = migrations.origin.removesuffix("env.py")
-    config.set_main_option("script_location", folder.replace("%", "%%"))
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
 

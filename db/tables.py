@@ -63,7 +63,9 @@ class Field(Table):
 
 class Bundle(Table):
     __tablename__ = "bundles"
-    __table_args__ = (Index("bundles_one_active", "active", unique=True, postgresql_where="active"),)
+    __table_args__ = (
+        Index("bundles_one_active", "active", unique=True, postgresql_where="active"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]

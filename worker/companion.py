@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from typing import Self
 
 from models.errors import LeafscoutError
 from worker.services import Services
@@ -40,7 +41,10 @@ class Companion:
         if self._process and self._process.stdin:
             self._process.stdin.close()
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         self.dismiss()
         if self._process:
             try:

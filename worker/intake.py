@@ -18,7 +18,9 @@ SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", "
 SUFFIXES += (".heif", ".hif")
 HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/|@eaDir/|\$RECYCLE\.BIN/)")
 # As DJI, Parrot and MicaSense multispectral cameras name the single-band files of each shot.
-BAND = re.compile(r"(_MS_[A-Z]+|_(GRE|RED|REG|NIR)|(^|/)(DJI_\d{3}[1-5]|IMG_\d{4}_\d\d?))\.TIF$", re.I)
+BAND = re.compile(
+    r"(_MS_[A-Z]+|_(GRE|RED|REG|NIR)|(^|/)(DJI_\d{3}[1-5]|IMG_\d{4}_\d\d?))\.TIF$", re.I
+)
 
 
 @dataclass

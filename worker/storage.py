@@ -127,7 +127,7 @@ def _version(described: Mapping[str, Any]) -> str:
 
 def _local_client(arguments: Mapping[str, str]) -> Any:
     """The user's AWS profile and proxy are for other servers, and must not apply to this one."""
-    unset = {name: (None, None, os.devnull, None) for name in ("config_file", "credentials_file")}
+    unset = dict.fromkeys(("config_file", "credentials_file"), (None, None, os.devnull, None))
     session = Session(session_vars=unset | {"profile": (None, None, None, None)})
     direct = Config(proxies={}, s3={"addressing_style": "path"}, defaults_mode="legacy")
     return session.create_client("s3", "us-east-1", config=CONFIG.merge(direct), **arguments)

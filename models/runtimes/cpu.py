@@ -15,7 +15,7 @@ from models.bundle import Bundle, Role
 
 # Importing OpenVINO sends usage statistics unless its telemetry package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import openvino
+import openvino  # noqa: E402
 
 # Larger passes spill out of the processor's cache and run slower.
 BATCH = {"detector": 1, "reader": 4}

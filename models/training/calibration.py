@@ -60,7 +60,9 @@ def calibrate(pipeline: Pipeline, data: Path) -> Calibration:
         "named_above": _named_above(*_chances(field, manifest), manifest),
         "lesion_above": _lesion_above(pipeline, data / "evaluation-only/severity/val"),
     }
-    rounded = {name: round(float(np.clip(value, 0.01, 0.99)), 3) for name, value in thresholds.items()}
+    rounded = {
+        name: round(float(np.clip(value, 0.01, 0.99)), 3) for name, value in thresholds.items()
+    }
     return manifest.calibration.model_copy(update=rounded)
 
 
@@ -76,7 +78,9 @@ def _read_cropped(pipeline: Pipeline, path: Path) -> Reading:
 
 def _chances(groups: Sequence[Group], manifest: Manifest) -> tuple[Floats, np.ndarray]:
     chances = [
-        class_chances(np.stack([each.classes for each in leaves]), np.ones(len(leaves), bool), manifest)
+        class_chances(
+            np.stack([each.classes for each in leaves]), np.ones(len(leaves), bool), manifest
+        )
         for leaves, _ in groups
         if leaves
     ]

@@ -108,7 +108,9 @@ def _folders(data: Path) -> list[Leaf]:
                     box=_whole(pixels),
                     classes=_possible_classes(label),
                     tomato=label != "not_a_leaf",
-                    outline=fill_outline(outlines[path], pixels.shape) if path in outlines else None,
+                    outline=fill_outline(outlines[path], pixels.shape)
+                    if path in outlines
+                    else None,
                 )
             )
     return leaves

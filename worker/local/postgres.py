@@ -29,7 +29,9 @@ def start_postgres(daemon: Daemon, programs: Path, port: int, password: str) -> 
         last_pid = stale.read_text().partition("\n")[0] if stale.exists() else ""
         options["env"]["PG_GRANDPARENT_PID"] = last_pid
         where = ["-D", str(seen_as / "data"), "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        daemon.start([str(programs / "postgres"), *where, "--jit=off", "--work_mem=32MB"], **options)
+        daemon.start(
+            [str(programs / "postgres"), *where, "--jit=off", "--work_mem=32MB"], **options
+        )
 
 
 def accepts_connections(programs: Path, port: int) -> bool:

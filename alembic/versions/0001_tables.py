@@ -1,0 +1,273 @@
+"""The first tables and views."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects import postgresql
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "bundles",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("diseases", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("without_lesions", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column(
+            "added_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("bundles_pkey")),
+        schema="leafscout",
+    )
+    op.create_index(
+        "bundles_one_active",
+        "bundles",
+        ["active"],
+        unique=True,
+        schema="leafscout",
+        postgresql_where="active",
+    )
+    op.create_table(
+        "fields",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("time_zone", sa.Text(), nullable=False),
+        sa.Column("synthetic", sa.Boolean(), nullable=False),
+        sa.CheckConstraint("name <> ''", name=op.f("fields_have_a_name")),
+        sa.PrimaryKeyConstraint("id", name=op.f("fields_pkey")),
+        schema="leafscout",
+    )
+    op.create_index(
+        "fields_name_key",
+        "fields",
+        [sa.literal_column("lower(name)")],
+        unique=True,
+        schema="leafscout",
+    )
+    op.create_table(
+        "workers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column(
+            "seen_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.PrimaryKeyConstraint("name", name=op.f("workers_pkey")),
+        schema="leafscout",
+    )
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("bucket", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("uploaded_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("camera", sa.Text(), nullable=True),
+        sa.Column("method", sa.Text(), nullable=True),
+        sa.Column("targeted", sa.Boolean(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "method IN ('drone', 'fixed_camera', 'handheld')", name=op.f("uploads_method_is_known")
+        ),
+        sa.ForeignKeyConstraint(
+            ["field_id"],
+            ["leafscout.fields.id"],
+            name=op.f("uploads_field_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("uploads_pkey")),
+        sa.UniqueConstraint(
+            "bucket", "key", "version", name=op.f("uploads_bucket_key_version_key")
+        ),
+        schema="leafscout",
+    )
+    op.create_index(
+        op.f("uploads_field_id_idx"), "uploads", ["field_id"], unique=False, schema="leafscout"
+    )
+    op.create_index(
+        op.f("uploads_sha256_idx"), "uploads", ["sha256"], unique=False, schema="leafscout"
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("upload_id", sa.BigInteger(), nullable=False),
+        sa.Column("bundle_id", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), server_default="queued", nullable=False),
+        sa.Column("attempts", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("lease", sa.Uuid(), nullable=True),
+        sa.Column("lease_expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column(
+            "queued_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.Column(
+            "sent_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.CheckConstraint(
+            "(state = 'running') = (lease IS NOT NULL)"
+            " AND (lease IS NULL) = (lease_expires_at IS NULL)",
+            name=op.f("jobs_leased_while_running"),
+        ),
+        sa.CheckConstraint(
+            "(state IN ('done', 'failed')) = (finished_at IS NOT NULL)",
+            name=op.f("jobs_finished_at_the_end"),
+        ),
+        sa.CheckConstraint(
+            "state <> 'failed' OR reason IS NOT NULL", name=op.f("jobs_fail_with_a_reason")
+        ),
+        sa.CheckConstraint(
+            "state IN ('queued', 'running', 'done', 'failed')", name=op.f("jobs_state_is_known")
+        ),
+        sa.ForeignKeyConstraint(
+            ["bundle_id"], ["leafscout.bundles.id"], name=op.f("jobs_bundle_id_fkey")
+        ),
+        sa.ForeignKeyConstraint(
+            ["upload_id"],
+            ["leafscout.uploads.id"],
+            name=op.f("jobs_upload_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("jobs_pkey")),
+        sa.UniqueConstraint("upload_id", "bundle_id", name=op.f("jobs_upload_id_bundle_id_key")),
+        schema="leafscout",
+    )
+    op.create_index(
+        "jobs_queued",
+        "jobs",
+        ["id"],
+        unique=False,
+        schema="leafscout",
+        postgresql_where="state = 'queued'",
+    )
+    op.create_index(
+        "jobs_running",
+        "jobs",
+        ["lease"],
+        unique=False,
+        schema="leafscout",
+        postgresql_where="state = 'running'",
+    )
+    op.create_table(
+        "photos",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("upload_id", sa.BigInteger(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=True),
+        sa.Column("height", sa.Integer(), nullable=True),
+        sa.Column("camera_clock", sa.DateTime(), nullable=True),
+        sa.Column("utc_offset_min", sa.Integer(), nullable=True),
+        sa.Column("latitude", sa.Double(), nullable=True),
+        sa.Column("longitude", sa.Double(), nullable=True),
+        sa.Column("from_drone", sa.Boolean(), nullable=False),
+        sa.CheckConstraint("sha256 ~ '^[0-9a-f]{64}$'", name=op.f("photos_sha256_is_hex")),
+        sa.CheckConstraint(
+            "(latitude IS NULL) = (longitude IS NULL)"
+            " AND abs(latitude) <= 90 AND abs(longitude) <= 180",
+            name=op.f("photos_position_is_on_earth"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["upload_id"],
+            ["leafscout.uploads.id"],
+            name=op.f("photos_upload_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("sha256", name=op.f("photos_pkey")),
+        sa.UniqueConstraint("upload_id", name=op.f("photos_upload_id_key")),
+        schema="leafscout",
+    )
+    op.create_table(
+        "results",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("bundle_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["bundle_id"], ["leafscout.bundles.id"], name=op.f("results_bundle_id_fkey")
+        ),
+        sa.ForeignKeyConstraint(
+            ["sha256"],
+            ["leafscout.photos.sha256"],
+            name=op.f("results_sha256_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("results_pkey")),
+        sa.UniqueConstraint("sha256", "bundle_id", name=op.f("results_sha256_bundle_id_key")),
+        schema="leafscout",
+    )
+    op.create_table(
+        "leaves",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("result_id", sa.BigInteger(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("diagnosis", sa.Text(), nullable=True),
+        sa.Column("confidence", sa.Double(), nullable=False),
+        sa.Column("ranked", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("severity_pct", sa.Double(), nullable=True),
+        sa.Column("x0", sa.Integer(), nullable=False),
+        sa.Column("y0", sa.Integer(), nullable=False),
+        sa.Column("x1", sa.Integer(), nullable=False),
+        sa.Column("y1", sa.Integer(), nullable=False),
+        sa.Column("area_px", sa.Integer(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("outline", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.CheckConstraint(
+            "(outcome = 'diagnosed') = (diagnosis IS NOT NULL)",
+            name=op.f("leaves_named_if_diagnosed"),
+        ),
+        sa.CheckConstraint(
+            "outcome IN ('diagnosed', 'diseased', 'uncertain', 'not_tomato', 'unusable')",
+            name=op.f("leaves_outcome_is_known"),
+        ),
+        sa.CheckConstraint(
+            "severity_pct IS NULL"
+            " OR (outcome IN ('diagnosed', 'diseased') AND severity_pct BETWEEN 0 AND 100)",
+            name=op.f("leaves_severity_only_if_assessed"),
+        ),
+        sa.CheckConstraint(
+            "0 <= x0 AND x0 < x1 AND 0 <= y0 AND y0 < y1", name=op.f("leaves_box_has_area")
+        ),
+        sa.CheckConstraint(
+            "confidence BETWEEN 0 AND 1", name=op.f("leaves_confidence_is_a_chance")
+        ),
+        sa.ForeignKeyConstraint(
+            ["result_id"],
+            ["leafscout.results.id"],
+            name=op.f("leaves_result_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("leaves_pkey")),
+        schema="leafscout",
+    )
+    op.create_index(
+        op.f("leaves_result_id_idx"), "leaves", ["result_id"], unique=False, schema="leafscout"
+    )
+    op.create_table(
+        "lesions",
+        sa.Column("leaf_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("x0", sa.Integer(), nullable=False),
+        sa.Column("y0", sa.Integer(), nullable=False),
+        sa.Column("x1", sa.Integer(), nullable=False),
+        sa.Column("y1", sa.Integer(), nullable=False),
+        sa.Column("area_px", sa.Integer(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("outline", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.CheckConstraint(
+            "0 <= x0 AND x0 < x1 AND 0 <= y0 AND y0 < y1", name=op.f("lesions_box_has_area")
+        ),
+        sa.ForeignKeyConstraint(
+            ["leaf_id"],
+            ["leafscout.leaves.id"],
+            name=op.f("lesions_leaf_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("leaf_id", "number", name=op.f("lesions_pkey")),
+        schema="leafscout",
+    )
+    for script in ("0001_views.sql", "0001_comments.sql"):
+        sql = Path(__file__).with_name(script).read_text("utf-8")
+        op.get_bind().exec_driver_sql(sql, execution_options={"no_parameters": True})

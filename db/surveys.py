@@ -1,0 +1,107 @@
+"""Reads a field's surveys, and the photos behind them, from the `report` views."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from sqlalchemy import Connection, Row, text
+
+Record = Row[*tuple[Any, ...]]
+
+IN_SURVEYS = "field = :field AND day = ANY(:days)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    counts: Record
+    """Its row of `report.surveys`."""
+    any_disease: Record
+    found: list[Record]
+    """The rows of `report.survey_diseases` for each disease that was seen, commonest first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    photo: Record
+    leaves: list[Record]
+    lesions: list[Record]
+
+
+def days_of_jobs(connection: Connection, field: str, job_ids: Collection[int]) -> list[date]:
+    """The days on which the field's surveys hold these jobs' photos."""
+    days = text("""
+        SELECT DISTINCT day FROM report.photos WHERE field = :field AND photo_id IN (
+            SELECT coalesce(p.upload_id, u.id)
+            FROM leafscout.jobs j
+            JOIN leafscout.uploads u ON u.id = j.upload_id
+            LEFT JOIN leafscout.photos p USING (sha256)
+            WHERE j.id = ANY(:jobs)
+        )
+    """)
+    return list(connection.scalars(days, {"field": field, "jobs": list(job_ids)}))
+
+
+def latest_days(connection: Connection, field: str, count: int) -> list[date]:
+    days = "SELECT DISTINCT day FROM report.photos WHERE field = :field ORDER BY day DESC LIMIT :n"
+    return list(connection.scalars(text(days), {"field": field, "n": count}))
+
+
+def read_surveys(connection: Connection, field: str, days: Sequence[date]) -> list[Survey]:
+    """The latest first."""
+    which = {"field": field, "days": list(days)}
+    diseases = f"SELECT * FROM report.survey_diseases WHERE {IN_SURVEYS}"
+    by_survey: dict[tuple[date, str], dict[str, Record]] = defaultdict(dict)
+    for row in connection.execute(text(f"{diseases} ORDER BY incidence DESC, disease"), which):
+        by_survey[row.day, row.method][row.disease] = row
+    surveys = f"SELECT * FROM report.surveys WHERE {IN_SURVEYS} ORDER BY day DESC, method"
+    return [
+        Survey(
+            counts=row,
+            any_disease=by_survey[row.day, row.method].pop("any_disease"),
+            found=[
+                each for each in by_survey[row.day, row.method].values() if each.leaves_affected
+            ],
+        )
+        for row in connection.execute(text(surveys), which)
+    ]
+
+
+def failed_photos(connection: Connection, field: str, days: Sequence[date]) -> list[Record]:
+    failed = f"SELECT photo, day, reason FROM report.photos WHERE {IN_SURVEYS} AND state = 'failed'"
+    which = {"field": field, "days": list(days)}
+    return list(connection.execute(text(f"{failed} ORDER BY day DESC, photo"), which))
+
+
+def worst_photos(
+    connection: Connection, field: str, days: Sequence[date], count: int
+) -> list[Example]:
+    """The latest day's first. Within a day, each disease's worst photo comes before any second."""
+    worst = text(f"""
+        WITH sick AS (
+            SELECT photo_id, day, count(*) AS affected,
+                mode() WITHIN GROUP (ORDER BY diagnosis) AS disease
+            FROM report.leaves
+            WHERE {IN_SURVEYS} AND (outcome = 'diseased' OR diagnosis <> 'healthy')
+            GROUP BY photo_id, day
+        ), turns AS (
+            SELECT photo_id, affected,
+                row_number() OVER (PARTITION BY day, disease ORDER BY affected DESC, photo_id)
+                    AS turn
+            FROM sick
+        )
+        SELECT p.* FROM report.photos p LEFT JOIN turns USING (photo_id)
+        WHERE {IN_SURVEYS} AND state = 'done'
+        ORDER BY day DESC, turn, affected DESC, photo_id LIMIT :count
+    """)
+    photos = connection.execute(worst, {"field": field, "days": list(days), "count": count}).all()
+    examples = {photo.photo_id: Example(photo=photo, leaves=[], lesions=[]) for photo in photos}
+    these = {"photos": list(examples)}
+    leaves = "SELECT * FROM report.leaves WHERE photo_id = ANY(:photos) ORDER BY y0, x0"
+    for leaf in connection.execute(text(leaves), these):
+        examples[leaf.photo_id].leaves.append(leaf)
+    lesions = "SELECT photo_id, outline FROM report.lesions WHERE photo_id = ANY(:photos)"
+    for lesion in connection.execute(text(lesions), these):
+        examples[lesion.photo_id].lesions.append(lesion)
+    return list(examples.values())

@@ -1,0 +1,68 @@
+"""`leafscout demo`."""
+
+import shutil
+from datetime import date, timedelta
+from pathlib import Path
+
+from db import fields, progress
+from db.ledger import Assignment
+from db.surveys import latest_days
+from models.errors import LeafscoutError
+from models.render.survey import DAYS_BEFORE_THE_LAST, PLOTS, TIME_ZONE, Plot, render_plot
+from reports.summary import counted
+from worker.commands.report import report_path, summarise
+from worker.companion import Companion
+from worker.intake import find_on_disk
+from worker.scanning import scanning
+from worker.services import Services
+from worker.settings import read_settings
+
+
+def run_demo(out: Path | None) -> int:
+    """The survey ends yesterday, so it replaces that of any earlier demo."""
+    path = report_path(out, "synthetic_demo")
+    services = Services(read_settings().all_local())
+    services.check()
+    _remove(services)
+    folder, yesterday = services.settings.home / "demo", date.today() - timedelta(days=1)
+    print(f"Rendering a synthetic survey of {len(PLOTS)} fields in {folder}", flush=True)
+    with Companion(services, all_local=True) as companion:
+        jobs = {}
+        with scanning(services, companion) as scan:
+            for plot in PLOTS:
+                field_id, photos = _open_field(services, plot), folder / plot.name.split()[1]
+                render_plot(plot, yesterday, photos)
+                assignment = Assignment(field_id=field_id, method="drone")
+                jobs[field_id] = scan.submit(find_on_disk(photos), assignment).new
+        with services.database.connect() as connection:
+            tallies = [progress.tally(connection, ids, field_id) for field_id, ids in jobs.items()]
+            count = len(DAYS_BEFORE_THE_LAST)
+            days = {plot.name: latest_days(connection, plot.name, count) for plot in PLOTS}
+        done = counted(sum(each.done for each in tallies), "synthetic photo")
+        failed = sum(len(each.failures) for each in tallies)
+        print(f"This scan: {done} done, {failed} failed, 0 skipped.")
+        summarise(services, days, path)
+    return int(failed > 0)
+
+
+def remove_demo() -> int:
+    removed = _remove(Services(read_settings().all_local()))
+    print(f"Removed the demo's fields and {counted(removed, 'synthetic photo')}.")
+    return 0
+
+
+def _open_field(services: Services, plot: Plot) -> int:
+    with services.database.begin() as connection:
+        field = fields.ensure_field(connection, plot.name, TIME_ZONE, synthetic=True)
+    if not field.synthetic:
+        raise LeafscoutError(f"the demo needs the name {field.name}, which a real field has")
+    return int(field.id)
+
+
+def _remove(services: Services) -> int:
+    with services.database.begin() as connection:
+        keys = fields.remove_synthetic(connection)
+        for key in keys:
+            services.storage.delete(key)
+    shutil.rmtree(services.settings.home / "demo", ignore_errors=True)
+    return len(keys)

@@ -1,0 +1,83 @@
+"""`leafscout diagnose`."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from models.bundle import open_bundle
+from models.errors import LeafscoutError
+from models.findings import Findings, Leaf
+from models.limits import read_within_limit
+from models.metadata import Metadata
+from models.photo import Photo, decode
+from models.pipeline import Pipeline
+from models.runtimes import open_runtime
+from models.stopwatch import Stopwatch
+from models.stream import diagnose_each
+from reports.text import printable, table_lines
+from worker.settings import read_settings
+
+LEAF_KEYS = ("box", "score", "outcome", "diagnosis", "confidence", "ranked", "severity_pct")
+COLUMNS = ("Box", "Outcome", "Diagnosis", "Confidence", "Severity %", "Lesions", "Likeliest")
+
+
+def open_pipeline(bundle_name: str) -> Pipeline:
+    bundle, settings = open_bundle(bundle_name), read_settings()
+    return Pipeline(bundle, open_runtime(bundle, settings.device, settings.cache))
+
+
+def diagnose_files(files: Sequence[str], as_json: bool, cropped: bool, bundle_name: str) -> int:
+    """Returns the exit status: 1 if any file could not be read."""
+    status = 0
+    for file, found in diagnose_each(
+        open_pipeline(bundle_name), files, _load, Stopwatch(), cropped
+    ):
+        status |= not isinstance(found, Findings)
+        if as_json:
+            print(json.dumps(_record(file, found)), flush=True)
+        elif isinstance(found, Findings):
+            print(*_lines(file, found), sep="\n", flush=True)
+        else:
+            print(printable(f"{file}: {found}"), file=sys.stderr)
+    return status
+
+
+def _load(file: str) -> Photo:
+    return decode(read_within_limit(Path(file)))
+
+
+def _record(file: str, found: Findings | LeafscoutError) -> dict[str, Any]:
+    metadata = getattr(found, "metadata", Metadata())
+    read = found if isinstance(found, Findings) else None
+    return {
+        "photo": file,
+        "error": None if read else str(found),
+        "width": read and read.width,
+        "height": read and read.height,
+        "taken_at": metadata.taken_at and metadata.taken_at.isoformat(),
+        "latitude": metadata.latitude,
+        "longitude": metadata.longitude,
+        "leaves": list(map(_leaf, read.leaves)) if read else [],
+    }
+
+
+def _leaf(leaf: Leaf) -> dict[str, Any]:
+    lesions = [{"box": s.box, "area_px": s.area_px, "score": s.score} for s in leaf.lesions]
+    return {key: getattr(leaf, key) for key in LEAF_KEYS} | {"lesions": lesions}
+
+
+def _lines(file: str, found: Findings) -> Iterator[str]:
+    count = len(found.leaves)
+    yield f"{printable(file)}: {count} {'leaf' if count == 1 else 'leaves'}"
+    rows = [
+        (
+            *(list(leaf.box), leaf.outcome, leaf.diagnosis, f"{leaf.confidence:.2f}"),
+            *(leaf.severity_pct, len(leaf.lesions)),
+            ", ".join(f"{name} {chance:.2f}" for name, chance in leaf.ranked),
+        )
+        for leaf in found.leaves
+    ]
+    if rows:
+        yield from (f"  {line}" for line in table_lines(COLUMNS, rows))

@@ -1,0 +1,39 @@
+"""`leafscout up` and `leafscout down`."""
+
+import shlex
+
+from worker.services import Services
+from worker.settings import read_settings
+
+
+def start_servers(as_settings: bool) -> None:
+    services = Services(read_settings())
+    services.open_database(upgrade=True)
+    services.check()
+    if not as_settings:
+        print(*server_lines(services), sep="\n")
+        return
+    urls = {}
+    if "postgres" in services.local:
+        urls["LEAFSCOUT_DATABASE_URL"] = services.database_url
+    if "redis" in services.local:
+        urls["LEAFSCOUT_REDIS_URL"] = services.redis_url
+    for name, value in services.local_s3.items():
+        urls[f"AWS_{name.removeprefix('aws_').upper()}"] = value
+    for name, value in urls.items():
+        print(f"export {name}={shlex.quote(value)}")
+
+
+def stop_servers() -> None:
+    servers = Services(read_settings()).servers
+    stopped = ", ".join(servers.down())
+    print(f"Stopped {stopped}. Data stays in {servers.home}" if stopped else "None was running.")
+
+
+def server_lines(services: Services) -> list[str]:
+    running = services.servers.running()
+    lines = []
+    for name in ("postgres", "redis", "s3"):
+        state = f"running on 127.0.0.1:{running[name].port}" if name in running else "stopped"
+        lines.append(f"{name:9} {f'local, {state}' if name in services.local else 'your own'}")
+    return lines + [f"{'data':9} {services.settings.home}"] * bool(services.local)
