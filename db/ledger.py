@@ -193,7 +193,8 @@ def resend_waiting(connection: Connection, longer_than: timedelta) -> list[tuple
         .where(Job.id.in_(waiting.order_by(Job.id).limit(SWEEP_JOBS)))
         .values(sent_at=func.now())
     )
-    return sorted(map(tuple, connection.execute(marking.returning(Job.id, Job.attempts))))
+    marked = connection.execute(marking.returning(Job.id, Job.attempts))
+    return sorted((job_id, attempts) for job_id, attempts in marked)
 
 
 def retry_failed(connection: Connection) -> list[int]:

@@ -19,7 +19,7 @@ def overlap_xyxy(first: Floats, second: Floats) -> Floats:
 def iou_xyxy(first: Floats, second: Floats) -> Floats:
     shared = overlap_xyxy(first, second)
     union = areas_xyxy(first)[:, None] + areas_xyxy(second)[None] - shared
-    return shared / np.maximum(union, 1e-6)
+    return (shared / np.maximum(union, 1e-6)).astype(np.float32)
 
 
 def clip_xyxy(boxes: Floats, width: float, height: float) -> Floats:

@@ -72,7 +72,8 @@ def join_tiles(
     boxes, scores = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
     for level in sorted({tile.level for tile, _, _ in seen}):
         parts = [_whole_leaves(*each, above) for each in seen if each[0].level == level]
-        found, sure = merge_xyxy(*map(np.concatenate, zip(*parts, strict=True)))
+        found, sure = map(np.concatenate, zip(*parts, strict=True))
+        found, sure = merge_xyxy(found, sure)
         found *= np.array([width, height, width, height], np.float32)
         # Seen from closer, part of a leaf can pass for a leaf: the wider view has the say.
         smaller = np.minimum(areas_xyxy(found)[:, None], areas_xyxy(boxes))
@@ -98,5 +99,6 @@ def _whole_leaves(
     seams = np.concatenate([tile.origin > 0, tile.origin + side_px < tile.scaled])
     touches = np.hstack([boxes[:, :2] < 6, boxes[:, 2:] > side_px - 6])
     whole = ~(touches & seams).any(axis=1)
-    shares = clip_xyxy((boxes + np.tile(tile.origin, 2)) / np.tile(tile.scaled, 2), 1, 1)
-    return shares[whole], sigmoid(logits[rows, columns])[whole]
+    boxes += np.tile(tile.origin, 2)
+    boxes /= np.tile(tile.scaled, 2)
+    return clip_xyxy(boxes[whole], 1, 1), sigmoid(logits[rows, columns])[whole]

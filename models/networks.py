@@ -47,8 +47,9 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.body: Any = timm.create_model(name, pretrained=pretrained, features_only=True)
-        self.channels: list[int] = self.body.feature_info.channels()
+        body: Any = timm.create_model(name, pretrained=pretrained, features_only=True)
+        self.body = body
+        self.channels: list[int] = body.feature_info.channels()
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         return list(self.body(normalise(pixels, self.body.conv_stem.weight.dtype)))

@@ -64,7 +64,9 @@ def measure(crop: Crop, masks: Floats, lesion_above: float | None) -> Measuremen
                     box=tuple(np.concatenate([low, high]).astype(int).tolist()),
                     area_px=max(1, round(area * scale.prod())),
                     score=round(float(sigmoid(logits[near][spot]).mean()), 3),
-                    outline=in_photo(_contours(spot.view(np.uint8))[0] + np.int32([x, y]), 0.5),
+                    outline=in_photo(
+                        _contours(spot.view(np.uint8))[0] + np.array([x, y], np.int32), 0.5
+                    ),
                 )
             )
     return Measurement(

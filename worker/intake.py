@@ -14,8 +14,8 @@ from models.errors import LeafscoutError, UnreadablePhotoError
 from models.limits import read_within_limit
 from worker.storage import Storage, original_key
 
-SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".heic")
-SUFFIXES += (".heif", ".hif")
+SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp"}
+SUFFIXES |= {".heic", ".heif", ".hif"}
 HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/|@eaDir/|\$RECYCLE\.BIN/)")
 # As DJI, Parrot and MicaSense multispectral cameras name the single-band files of each shot.
 BAND = re.compile(

@@ -29,10 +29,10 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("leafscout"))
     cache: Path = Field(default_factory=_default_cache)
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    database_url: str | None = Field(None, repr=False)
-    redis_url: str | None = Field(None, repr=False)
+    database_url: str | None = Field(default=None, repr=False)
+    redis_url: str | None = Field(default=None, repr=False)
     s3_url: str | None = Field(
-        None, validation_alias=AliasChoices("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+        default=None, validation_alias=AliasChoices("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
     )
     bucket: str | None = None
 

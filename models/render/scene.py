@@ -33,7 +33,7 @@ def lay_leaf(
     pixels, outline = leaf
     (x, y), radius = cv2.minEnclosingCircle(np.argwhere(outline)[:, ::-1].astype(np.float32))
     scale = 0.47 * side_px / radius
-    turn = cv2.getRotationMatrix2D((x, y), rng.uniform(0, 360), scale)
+    turn = np.asarray(cv2.getRotationMatrix2D((x, y), rng.uniform(0, 360), scale), float)
     turn[:, 2] += (side_px / 2 - x, side_px / 2 - y)
     layer = np.dstack([pixels, outline]).astype(np.float32)
     layer = blur(layer, max(0.4, 0.35 / scale))
@@ -45,5 +45,5 @@ def lay_leaf(
     ground = scene[top : top + side_px, left : left + side_px]
     shadow = np.roll(blur(alpha, side_px / 60 + 0.5), side_px // 50, axis=(0, 1))
     shaded = ground * (1 - np.float32(rng.uniform(0.2, 0.6)) * shadow)[..., None]
-    ground[:] = blend(shaded, layer[..., :3], alpha).clip(0, 255)
+    ground[:] = blend(shaded.astype(np.float32), layer[..., :3], alpha).clip(0, 255)
     return bounds_xyxy(alpha > 0.3) + np.array([left, top, left, top], np.float32)

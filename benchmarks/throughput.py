@@ -1,0 +1,169 @@
+"""Photos per second and peak memory from queue to committed rows, beside the plain script."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import typer
+from sqlalchemy import text
+
+from db import fields, ledger, progress
+from db.ledger import Assignment, StoredObject
+from models.photo import decode
+from reports.text import table_lines
+from worker.bundles import ensure_active
+from worker.intake import find_on_disk
+from worker.services import Services
+from worker.settings import read_settings
+from worker.storage import original_key
+
+WARM_UP_PHOTOS = 4
+WORKERS = {
+    "leafscout, the same 20 boxes": ["benchmarks.fixed_worker"],
+    "leafscout, the leaves it finds": ["worker", "worker"],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    photos_per_s: float
+    peak_mb: float | None = None
+    leaves_a_photo: float | None = None
+    stage_ms: dict[str, float] = field(default_factory=dict)
+
+
+def peak_mb(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+
+
+def time_plain_script(paths: list[Path]) -> Timing:
+    command = [sys.executable, "-m", "benchmarks.plain_script", *map(str, paths)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as script:
+        assert script.stdout
+        rate = float(script.stdout.read())
+        usage = os.wait4(script.pid, 0)[2]
+    return Timing(photos_per_s=rate, peak_mb=usage.ru_maxrss / 1024, leaves_a_photo=20)
+
+
+def time_decoding(files: list[bytes]) -> Timing:
+    started = time.perf_counter()
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        count = sum(threads.map(lambda data: decode(data) is not None, files))
+    return Timing(photos_per_s=count / (time.perf_counter() - started))
+
+
+def upload(services: Services, files: list[bytes], count: int, label: str) -> list[StoredObject]:
+    """Bytes after a picture's end make each copy a photo of its own."""
+    objects = []
+    for number in range(count):
+        data = files[number % len(files)] + f"{label} {number}".encode()
+        sha256 = hashlib.sha256(data).hexdigest()
+        services.storage.keep(original_key(sha256), data)
+        objects.append(
+            StoredObject(
+                bucket=services.storage.bucket,
+                key=original_key(sha256),
+                version=sha256,
+                name=f"{label} {number}",
+                uploaded_at=datetime.now(UTC),
+            )
+        )
+    return objects
+
+
+def drain(
+    services: Services, objects: list[StoredObject], name: str, worker: subprocess.Popen[bytes]
+) -> float:
+    """The seconds from before the first job is queued until the last one's rows are committed."""
+    bundle_id, started = ensure_active(services), time.perf_counter()
+    with services.database.begin() as connection:
+        field_id = fields.ensure_field(connection, name, "UTC", synthetic=False).id
+        waiting = ledger.enqueue(connection, objects, Assignment(field_id=field_id), bundle_id).new
+    services.queue.send(waiting)
+    while waiting:
+        if worker.poll() is not None:
+            raise SystemExit("the worker died")
+        time.sleep(0.05)
+        with services.database.connect() as connection:
+            waiting = list(progress.unfinished(connection, waiting))
+    return time.perf_counter() - started
+
+
+def time_worker(services: Services, name: str, files: list[bytes], count: int) -> Timing:
+    warm_up = upload(services, files, WARM_UP_PHOTOS, f"warm-up of {name}")
+    objects = upload(services, files, count, name)
+    log = services.settings.home / "logs/benchmark.log"
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+    environment |= {f"LEAFSCOUT_{key}": "" for key in ("DATABASE_URL", "REDIS_URL", "BUCKET")}
+    environment["LEAFSCOUT_HOME"] = str(services.settings.home)
+    command = [sys.executable, "-m", *WORKERS[name]]
+    with log.open("wb") as out, subprocess.Popen(command, env=environment, stderr=out) as worker:
+        try:
+            drain(services, warm_up, "warm-up", worker)
+            seconds, peak = drain(services, objects, name, worker), peak_mb(worker.pid)
+        finally:
+            worker.terminate()
+    with services.database.connect() as connection:
+        stored = text("SELECT count(leaves), avg(leaves) FROM report.photos WHERE field = :name")
+        done, leaves = connection.execute(stored, {"name": name}).one()
+    if done != count:
+        raise SystemExit(f"only {done} of {count} photos were diagnosed")
+    stage_ms: dict[str, float] = defaultdict(float)
+    for batch in re.findall(r"batch (\{.*\})", log.read_text())[1:]:
+        for stage, spent in json.loads(batch)["seconds"].items():
+            stage_ms[stage] += 1000 * spent / count
+    return Timing(
+        photos_per_s=count / seconds, peak_mb=peak, leaves_a_photo=float(leaves), stage_ms=stage_ms
+    )
+
+
+def print_timings(timings: dict[str, Timing]) -> None:
+    plain = timings["the plain script"].photos_per_s
+    rows = [
+        (
+            name,
+            f"{each.photos_per_s:.2f}",
+            f"{each.photos_per_s / plain:.1f}",
+            each.peak_mb and round(each.peak_mb),
+            each.leaves_a_photo and round(each.leaves_a_photo, 1),
+        )
+        for name, each in timings.items()
+    ]
+    print(
+        *table_lines(("", "Photos/s", "Times plain", "Peak MB", "Leaves a photo"), rows), sep="\n"
+    )
+    print("\nMilliseconds a photo in each stage. Stages overlap, and waiting for a core counts.")
+    stages = list(timings[next(iter(WORKERS))].stage_ms)
+    by_stage = [(name, *(f"{timings[name].stage_ms[s]:.1f}" for s in stages)) for name in WORKERS]
+    print(*table_lines(("", *stages), by_stage), sep="\n")
+
+
+def main(photos: Path = Path("../shared/data/full-size"), count: int = 128) -> None:
+    paths = [path for path in find_on_disk(photos).photos if isinstance(path, Path)][:count]
+    files = [path.read_bytes() for path in paths]
+    print(f"{count} photos made from {len(files)}; {os.cpu_count()} cores\n")
+    timings = {"the plain script": time_plain_script((paths * 8)[:8])}
+    with tempfile.TemporaryDirectory() as home:
+        services = Services(read_settings().all_local().model_copy(update={"home": Path(home)}))
+        try:
+            services.check()
+            timings |= {name: time_worker(services, name, files, count) for name in WORKERS}
+        finally:
+            services.servers.down()
+    timings["decoding alone"] = time_decoding((files * count)[:count])
+    print_timings(timings)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,105 @@
+"""Real servers in a temporary folder, and the command line as a user runs it."""
+
+import os
+import tempfile
+from datetime import date
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+from redis import Redis
+from sqlalchemy import make_url
+
+from db import schema
+from models.bundle import open_bundle
+from models.pipeline import Pipeline
+from models.render.survey import PLOTS, render_plot
+from models.runtimes import open_runtime
+from tests.installation import Installation
+from worker.services import Services
+from worker.settings import Settings
+
+# No test may reach the servers or the credentials of whoever runs it.
+for name in list(os.environ):
+    if name.startswith(("AWS_", "LEAFSCOUT_", "CELERY_")) and name != "LEAFSCOUT_CACHE":
+        del os.environ[name]
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+}
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).parents[2] / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("needs the labelled photos in ../shared/data, which is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def servers():
+    with tempfile.TemporaryDirectory() as home:
+        services = Services(Settings(home=Path(home)))
+        try:
+            services.servers.up()
+            yield services
+        finally:
+            services.servers.down()
+
+
+@pytest.fixture
+def empty_database_url(servers):
+    name = f"test_{uuid4().hex}"
+    with servers.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    return make_url(servers.database_url).set(database=name).render_as_string(hide_password=False)
+
+
+@pytest.fixture
+def database(empty_database_url):
+    engine = schema.connect(empty_database_url)
+    schema.migrate(engine)
+    yield engine
+    engine.dispose()
+
+
+@pytest.fixture
+def leafscout(tmp_path):
+    """A first run, with no settings but the data folder."""
+    installation = Installation(tmp_path)
+    yield installation
+    installation.close()
+
+
+@pytest.fixture
+def hosted(leafscout, servers, empty_database_url):
+    """An installation that is given the URLs of servers which it did not start."""
+    Redis.from_url(servers.redis_url).flushdb()
+    leafscout.environment |= {
+        "LEAFSCOUT_DATABASE_URL": empty_database_url,
+        "LEAFSCOUT_REDIS_URL": servers.redis_url,
+        "AWS_ENDPOINT_URL": servers.local_s3["endpoint_url"],
+        "AWS_ACCESS_KEY_ID": servers.local_s3["aws_access_key_id"],
+        "AWS_SECRET_ACCESS_KEY": servers.local_s3["aws_secret_access_key"],
+    }
+    return leafscout
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """32 rendered photos of 12 leaves each. The later ones have late blight."""
+    folder = tmp_path_factory.mktemp("rendered")
+    render_plot(PLOTS[0], date(2026, 7, 10), folder)
+    return sorted(folder.glob("*/*.jpg"))
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    bundle = open_bundle()
+    return Pipeline(bundle, open_runtime(bundle, "cpu", Settings().cache))

@@ -1,0 +1,61 @@
+"""Puts photos with chosen findings into a database, by the ledger's own steps."""
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+from db import bundles, fields, ledger, results
+from models.classes import CLASSES, WITHOUT_LESIONS
+from models.findings import Findings, Leaf, Lesion
+from models.metadata import Metadata
+from worker import rows
+
+BUNDLE = "0123456789abcdef"
+MINUTE = timedelta(minutes=1)
+NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)
+
+
+def leaf(name="healthy", severity_pct=None):
+    """`name` is a class, or an outcome that has none."""
+    spot = Lesion(box=(2, 2, 4, 4), area_px=4, score=0.9, outline=[[2, 2], [4, 2], [4, 4]])
+    return Leaf(
+        box=(0, 0, 50, 50),
+        score=0.9,
+        outcome="diagnosed" if name in CLASSES else name,
+        diagnosis=name if name in CLASSES else None,
+        confidence=0.9,
+        ranked=[("healthy", 0.9)],
+        severity_pct=0 if name == "healthy" else severity_pct,
+        area_px=2000,
+        outline=[[0, 0], [50, 0], [50, 50]],
+        lesions=[spot] if severity_pct else [],
+    )
+
+
+def queue(connection, count=1, field="trial", time_zone="UTC", **assigned):
+    bundles.activate_first(connection, BUNDLE, "test", CLASSES[1:], WITHOUT_LESIONS)
+    field_id = fields.ensure_field(connection, field, time_zone, synthetic=False).id
+    objects = [
+        ledger.StoredObject(bucket="b", key=key, version="1", name=key, uploaded_at=NOON)
+        for key in (uuid4().hex for _ in range(count))
+    ]
+    assignment = ledger.Assignment(field_id=field_id, **assigned)
+    return ledger.enqueue(connection, objects, assignment, BUNDLE).new
+
+
+def ending(job, leaves, content=None, metadata=None):
+    sha256 = hashlib.sha256((content or job.key).encode()).hexdigest()
+    findings = Findings(width=100, height=100, metadata=metadata or Metadata(), leaves=leaves)
+    return rows.ending(job, sha256, findings)
+
+
+def store(connection, photos, content=None, metadata=None, **assigned):
+    """Each of `photos` is a list of leaves."""
+    lease = uuid4()
+    jobs = ledger.take_lease(connection, queue(connection, len(photos), **assigned), lease, MINUTE)
+    endings = [ending(*pair, content, metadata) for pair in zip(jobs, photos, strict=True)]
+    results.commit(connection, lease, endings)
+
+
+def ask(connection, query):
+    return connection.exec_driver_sql(query).all()

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from models.bundle import Calibration, open_bundle
+from models.classes import CLASSES
+from models.crops import Crop
+from models.diagnosis import class_chances, decide
+from models.severity import measure
+
+STRICT = Calibration(healthy_above=0.7, diseased_above=0.8, named_above=0.6, context_weight=1)
+MANIFEST = open_bundle().manifest.model_copy(update={"calibration": STRICT})
+
+
+def chances(**named):
+    return np.array([named.get(name, 0) for name in CLASSES], np.float32)
+
+
+@pytest.mark.parametrize(
+    ("leaf", "usable", "tomato", "expected"),
+    [
+        (chances(healthy=0.9, leaf_mold=0.1), True, True, ("diagnosed", "healthy")),
+        (chances(healthy=0.1, leaf_mold=0.9), True, True, ("diagnosed", "leaf_mold")),
+        (chances(late_blight=0.5, early_blight=0.5), True, True, ("diseased", None)),
+        (chances(healthy=0.35, leaf_mold=0.65), True, True, ("uncertain", None)),
+        (chances(healthy=0.65, leaf_mold=0.35), True, True, ("uncertain", None)),
+        (chances(leaf_mold=1), True, False, ("not_tomato", None)),
+        (chances(leaf_mold=1), False, True, ("unusable", None)),
+    ],
+)
+def test_a_leaf_is_named_only_when_the_reader_is_sure(leaf, usable, tomato, expected):
+    assert decide(leaf, usable, tomato, MANIFEST)[:2] == expected
+
+
+@given(arrays(np.float32, (4, len(CLASSES)), elements=st.floats(-12, 12, width=32)))
+def test_neighbours_never_make_a_leaf_sicker_or_healthier(logits):
+    together = class_chances(logits, np.ones(4, bool), MANIFEST)
+    alone = class_chances(logits[:1], np.ones(1, bool), MANIFEST)
+    assert together.sum(axis=1) == pytest.approx(1, abs=1e-4)
+    assert together[0, CLASSES.index("healthy")] == alone[0, CLASSES.index("healthy")]
+
+
+def test_a_clear_second_disease_survives_its_neighbours():
+    logits = 8 * np.stack([chances(late_blight=1)] + [chances(early_blight=1)] * 30)
+    swayed = class_chances(logits, np.ones(31, bool), MANIFEST)
+    assert CLASSES[swayed[0].argmax()] == "late_blight"
+
+
+def test_severity_is_the_share_of_this_blade_under_lesions():
+    window = (1000, 500, 1200, 900)
+    crop = Crop(pixels=np.zeros((100, 100, 3), np.uint8), box=window, window=window)
+    masks = np.full((2, 100, 100), -5, np.float32)
+    masks[0, 10:60, 10:90] = masks[1, 20:30, 20:40] = 5
+    masks[:, 80:90, 80:90] = 5  # A neighbour's edge, with a lesion of its own.
+    measured = measure(crop, masks, lesion_above=0.5)
+    assert (measured.severity_pct, measured.area_px) == (5, 50 * 80 * 8)
+    assert [(each.box, each.area_px) for each in measured.lesions] == [
+        ((1040, 580, 1080, 620), 1600)
+    ]

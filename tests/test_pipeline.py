@@ -1,0 +1,90 @@
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from models.bundle import open_bundle
+from models.errors import LeafscoutError
+from models.evaluation import evaluate
+from models.photo import decode, resize
+from models.runtimes.pytorch import PyTorchRuntime
+from models.stopwatch import Stopwatch
+
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def diagnose(pipeline, *files):
+    return pipeline.diagnose([decode(file) for file in files], Stopwatch())
+
+
+def encoded(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=92)
+    return file.getvalue()
+
+
+def test_a_photos_findings_do_not_depend_on_its_batch(pipeline, photos):
+    files = [path.read_bytes() for path in photos[-8:-5]]
+    assert diagnose(pipeline, *files)[1] == diagnose(pipeline, files[1])[0]
+
+
+def test_lesions_lie_on_their_leaf(pipeline, photos):
+    [found] = diagnose(pipeline, photos[-8].read_bytes())
+    assert sum(len(leaf.lesions) for leaf in found.leaves) >= 8
+    for leaf in found.leaves:
+        for lesion in leaf.lesions:
+            assert np.all(np.subtract(lesion.box, leaf.box) * [1, 1, -1, -1] >= -2)
+        share = 100 * sum(lesion.area_px for lesion in leaf.lesions) / leaf.area_px
+        assert share == pytest.approx(leaf.severity_pct or 0, abs=0.2)
+
+
+def test_small_leaves_in_a_large_photo_are_each_found_once(pipeline, photos):
+    small = resize(decode(photos[0].read_bytes()).pixels, 640, 480)
+    [found] = diagnose(pipeline, encoded(np.tile(small, (5, 6, 1))))
+    assert len(found.leaves) == pytest.approx(12 * 30, rel=0.1)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (20, 3000), (3000, 50), (600, 800)])
+@pytest.mark.parametrize("colour", [(0, 0, 0), (120, 170, 235), (255, 255, 255)])
+def test_a_photo_of_nothing_gets_no_diagnosis(pipeline, shape, colour):
+    [found] = diagnose(pipeline, encoded(np.full((*shape, 3), colour, np.uint8)))
+    assert (found.height, found.width) == shape
+    assert [leaf for leaf in found.leaves if leaf.outcome in ("diagnosed", "diseased")] == []
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+def test_the_fast_runtimes_agree_with_fp32_pytorch(pipeline, photos, device):
+    bundle, pixels = pipeline.bundle, decode(photos[-8].read_bytes()).pixels
+    reference = PyTorchRuntime(bundle, torch.device("cpu"), torch.float32)
+    fast = pipeline.runtime
+    if device == "cuda":
+        fast = PyTorchRuntime(bundle, torch.device("cuda"), torch.float16)
+    for role, picture in (("detector", pixels), ("reader", pixels[:240, :240])):
+        side_px = getattr(bundle.manifest, role).input_px
+        images = [resize(picture, side_px, side_px)]
+        for got, wanted in zip(fast.run(role, images), reference.run(role, images), strict=True):
+            assert np.abs(got - wanted).mean() < 0.05 * max(1, np.abs(wanted).mean())
+
+
+def test_a_bundle_is_known_by_its_content(tmp_path):
+    shipped = open_bundle()
+    shutil.copytree(shipped.folder, tmp_path / "copy")
+    assert open_bundle(tmp_path / "copy").id == shipped.id
+    manifest = shipped.manifest.model_dump()
+    manifest["calibration"]["leaf_above"] = 0.987
+    (tmp_path / "copy/manifest.json").write_text(json.dumps(manifest))
+    assert open_bundle(tmp_path / "copy").id != shipped.id
+    with pytest.raises(LeafscoutError, match="not a bundle"):
+        open_bundle(tmp_path)
+
+
+def test_the_shipped_bundle_beats_the_simple_baselines(pipeline, data):
+    figures = {(each.name, each.data): each.value for each in evaluate(pipeline, data, "test")}
+    assert figures["Leaf AP50", "field, tomato"] >= 0.75
+    assert figures["Top-1", "field, tomato, leaves found"] >= 0.52
+    assert figures["Top-1", "lab"] >= 0.94
+    assert figures["Severity CCC", "severity"] >= 0.68

@@ -1,0 +1,57 @@
+import csv
+import io
+from datetime import date
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reports.page import read_sections, render_page
+from reports.summary import percent, verdict
+from reports.text import table_lines, write_csv
+from tests.records import leaf, store
+from worker.commands.report import report_path
+
+DAYS = [date(2026, 7, 1)]
+
+
+@given(st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"])), st.integers())
+def test_csv_keeps_text_as_text_and_numbers_as_numbers(text, number):
+    out = io.StringIO(newline="")
+    write_csv(out, ["text", "number"], [(text, number)])
+    [_, row] = csv.reader(io.StringIO(out.getvalue(), newline=""))
+    assert row in ([text, str(number)], [f"'{text}", str(number)])
+    assert not row[0].lstrip().startswith(("=", "+", "-", "@"))
+
+
+def test_a_name_cannot_steer_the_terminal():
+    assert list(table_lines(["a"], [["\x1b[2J\nb"]]))[2] == r"\x1b[2J\nb"
+
+
+def test_a_rare_finding_does_not_round_to_nothing():
+    assert [percent(each, 100) for each in (0.0001, 0, None)] == ["<0.1 %", "0.0 %", "n/a"]
+
+
+def test_each_field_has_a_report_file_of_its_own_in_the_folder(tmp_path):
+    names = ["north 1", "north-1", "north/1", "../north 1", "北", "南", "n" * 200, "n" * 199]
+    paths = {report_path(tmp_path, name) for name in names}
+    assert len(paths) == len(names)
+    assert {path.parent for path in paths} == {tmp_path}
+
+
+def test_the_page_puts_the_worst_field_first_and_keeps_names_as_text(database):
+    hostile = '"><script>alert(1)</script>'
+    with database.connect() as connection:
+        store(connection, [[leaf()] * 40], field="clean")
+        store(connection, [[leaf()] * 3], field="thin")
+        store(connection, [[leaf("late_blight", 12.5)] * 10 + [leaf()] * 30], field=hostile)
+        sections = read_sections(connection, dict.fromkeys(["clean", "thin", hostile], DAYS))
+    verdicts = {section.field: verdict(section.surveys[0]) for section in sections}
+    assert sections[0].field == hostile
+    assert verdicts[hostile] == "Disease found on 25.0 % of assessed leaves."
+    assert verdicts["clean"].startswith("No disease detected in the visible leaves")
+    assert verdicts["thin"].startswith("Inconclusive")
+    page = render_page(sections, lambda _: None)
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    assert "late blight 12.5 %" in page
+    assert page.count("missing from the bucket") == 3

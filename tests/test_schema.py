@@ -1,0 +1,74 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic import command
+from alembic.script import ScriptDirectory
+from sqlalchemy.exc import IntegrityError
+
+from db import schema
+from db.tables import Table
+from tests.records import ask, leaf, store
+
+CONSTRAINTS = """
+    SELECT conrelid::regclass::text, conname, pg_get_constraintdef(oid) FROM pg_constraint
+    WHERE connamespace = 'leafscout'::regnamespace AND conname !~ 'alembic' ORDER BY 1, 2
+"""
+
+
+def test_migrations_make_the_declared_tables_and_constraints(database):
+    with database.connect() as connection:
+        connection.exec_driver_sql("SET search_path = public")
+        config = schema.alembic_config(connection)
+        command.check(config)
+        assert ScriptDirectory.from_config(config).get_current_head() == schema.REVISION
+        migrated = ask(connection, CONSTRAINTS)
+        connection.exec_driver_sql("DROP SCHEMA leafscout CASCADE; CREATE SCHEMA leafscout")
+        Table.metadata.create_all(connection)
+        assert ask(connection, CONSTRAINTS) == migrated
+
+
+def test_commands_that_start_together_migrate_once(hosted):
+    with ThreadPoolExecutor(3) as threads:
+        counts = list(threads.map(hosted.value, ["select count(*) from photos"] * 3))
+    assert counts == ["0"] * 3
+
+
+def test_a_newer_database_is_refused(database, hosted):
+    with database.begin() as connection:
+        connection.exec_driver_sql("UPDATE leafscout.alembic_version SET version_num = '9999'")
+    assert "newer leafscout" in hosted.error("sql", "select 1")
+
+
+def test_every_view_and_column_says_what_it_holds(database):
+    with database.connect() as connection:
+        described = ask(
+            connection,
+            """
+            SELECT relname, attname, obj_description(c.oid), col_description(c.oid, attnum)
+            FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+            WHERE relnamespace = 'report'::regnamespace
+            """,
+        )
+    views = {"leaves", "lesions", "photos", "surveys", "survey_diseases"}
+    assert {row.relname for row in described} == views
+    assert [row[:2] for row in described if None in row] == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE leafscout.jobs SET state = 'running'",
+        "UPDATE leafscout.jobs SET state = 'failed'",
+        "UPDATE leafscout.leaves SET outcome = 'uncertain'",
+        "UPDATE leafscout.leaves SET severity_pct = 101",
+        "UPDATE leafscout.lesions SET x1 = x0",
+        "UPDATE leafscout.photos SET latitude = 10",
+        "INSERT INTO leafscout.results (sha256, bundle_id)"
+        " SELECT sha256, bundle_id FROM leafscout.results",
+    ],
+)
+def test_the_database_refuses_impossible_rows(database, change):
+    with database.connect() as connection:
+        store(connection, [[leaf("early_blight", 10)]])
+        with pytest.raises(IntegrityError):
+            connection.exec_driver_sql(change)
