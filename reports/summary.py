@@ -87,14 +87,15 @@ def disease_rows(survey: Survey) -> list[tuple[str, ...]]:
 
 
 def summary_lines(field: str, surveys: Sequence[Survey]) -> Iterator[str]:
-    """The latest surveys, in the order in which they were made."""
-    if len(surveys) > PRINTED_SURVEYS:
-        yield f"\nThe report also has {counted(len(surveys) - PRINTED_SURVEYS, 'earlier survey')}."
-    for survey in reversed(surveys[:PRINTED_SURVEYS]):
+    """The latest day's surveys in full, after a line for each of those just before."""
+    latest = [survey for survey in surveys if survey.counts.day == surveys[0].counts.day]
+    earlier = surveys[len(latest) :]
+    if earlier:
+        yield f"\n{printable(field)}, earlier surveys (the report has their figures)"
+        yield from (f"  {title(each)}: {verdict(each)}" for each in earlier[:PRINTED_SURVEYS][::-1])
+    for survey in latest:
         yield f"\n{printable(field)}, {title(survey)}"
-        lines = [verdict(survey), *coverage(survey)]
+        lines = [SYNTHETIC] * survey.counts.synthetic + [verdict(survey), *coverage(survey)]
         if rows := disease_rows(survey):
             lines += table_lines(COLUMNS, rows)
         yield from (f"  {line}" for line in lines)
-    if any(survey.counts.synthetic for survey in surveys):
-        yield f"  {SYNTHETIC}"

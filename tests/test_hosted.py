@@ -78,10 +78,9 @@ def test_lost_messages_and_a_killed_worker_lose_no_photo(hosted, servers, databa
 
 
 def test_a_listing_reads_every_page(servers, s3):
-    folder = servers.settings.home / "s3/many/flight"
-    folder.mkdir(parents=True)
+    s3.create_bucket(Bucket="many")
     for number in range(1100):
-        (folder / f"{number}.jpg").write_text(str(number))
+        s3.put_object(Bucket="many", Key=f"flight/{number}.jpg", Body=b"1")
     assert (
         len({each.key for each in Storage("many", servers.local_s3, None).listing("many", "")})
         == 1100

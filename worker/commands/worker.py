@@ -15,6 +15,7 @@ from worker.settings import read_settings
 def run_worker(all_local: bool, until_stdin_closes: bool) -> None:
     settings = read_settings()
     services = Services(settings.all_local() if all_local else settings)
+    services.check()
     if until_stdin_closes:
         threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
     serve(make_app(services))
