@@ -25,6 +25,8 @@ class Ending:
     """Set if it failed."""
     photo: Columns | None = None
     """Set if its bytes were fetched."""
+    result: Columns | None = None
+    """Set if it is done."""
     leaves: Sequence[tuple[Columns, Sequence[Columns]]] = ()
     """Each with its lesions."""
 
@@ -48,7 +50,10 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> in
             insert(Result)
             .on_conflict_do_nothing()
             .returning(Result.id, Result.sha256, Result.bundle_id),
-            [{"sha256": sha256, "bundle_id": bundle_id} for sha256, bundle_id in done],
+            [
+                {**(each.result or {}), "sha256": sha256, "bundle_id": bundle_id}
+                for (sha256, bundle_id), each in done.items()
+            ],
         )
         _store_leaves(connection, {row.id: done[row.sha256, row.bundle_id] for row in results})
     return len(held)

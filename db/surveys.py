@@ -20,6 +20,8 @@ class Survey:
     any_disease: Record
     found: list[Record]
     """The rows of `report.survey_diseases` for each disease that was seen, commonest first."""
+    advice: list[Record]
+    """Each piece of `advice` that its photos got, with the number of `photos`, commonest first."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,10 +57,18 @@ def read_surveys(connection: Connection, field: str, days: Sequence[date]) -> li
     by_survey: dict[tuple[date, str], dict[str, Record]] = defaultdict(dict)
     for row in connection.execute(text(f"{diseases} ORDER BY incidence DESC, disease"), which):
         by_survey[row.day, row.method][row.disease] = row
+    flaws = text(f"""
+        SELECT day, method, advice, count(*) AS photos FROM report.photos
+        WHERE {IN_SURVEYS} AND advice IS NOT NULL GROUP BY 1, 2, 3 ORDER BY photos DESC, advice
+    """)
+    advice = defaultdict(list)
+    for row in connection.execute(flaws, which):
+        advice[row.day, row.method].append(row)
     surveys = f"SELECT * FROM report.surveys WHERE {IN_SURVEYS} ORDER BY day DESC, method"
     return [
         Survey(
             counts=row,
+            advice=advice[row.day, row.method],
             any_disease=by_survey[row.day, row.method].pop("any_disease"),
             found=[
                 each for each in by_survey[row.day, row.method].values() if each.leaves_affected

@@ -165,6 +165,8 @@ class Result(Table):
     id: Mapped[Id]
     sha256: Mapped[str] = _part_of("photos.sha256")
     bundle_id: Mapped[str] = mapped_column(ForeignKey("bundles.id"))
+    quality: Mapped[str]
+    advice: Mapped[str | None]
 
 
 class Outlined:

@@ -38,6 +38,13 @@ class Calibration(_Frozen):
     lesion_above: float = 0.5
 
 
+class ErrorRate(_Frozen):
+    """Measured on the validation data that also chose the thresholds, so a little hopeful."""
+
+    share: float
+    leaves: int
+
+
 class Manifest(_Frozen):
     format: Literal[1] = 1
     name: str
@@ -46,6 +53,7 @@ class Manifest(_Frozen):
     detector: Network
     reader: Network
     calibration: Calibration
+    error_rates: dict[str, ErrorRate] = {}
     trained_on: tuple[str, ...]
     command: str
 

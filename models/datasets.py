@@ -77,5 +77,6 @@ def read_mask_pairs(folder: Path) -> list[tuple[Path, Mask, Mask]]:
 
 def fill_outline(polygons: list[list[float]], shape: tuple[int, ...]) -> Mask:
     mask = np.zeros(shape[:2], np.uint8)
-    cv2.fillPoly(mask, [np.array(each, np.int32).reshape(-1, 2) for each in polygons], 1)
+    for polygon in polygons:
+        cv2.fillPoly(mask, [np.array(polygon, np.int32).reshape(-1, 2)], 1)
     return mask > 0

@@ -5,20 +5,7 @@ import numpy as np
 from models.arrays import Floats, Mask
 from models.bundle import Manifest
 from models.classes import HEALTHY
-from models.crops import Crop
 from models.findings import Outcome
-
-SMALLEST_LEAF_PX = 40
-USABLE_BRIGHTNESS = (22, 245)
-
-
-def is_usable(crop: Crop) -> bool:
-    x0, y0, x1, y1 = crop.box
-    quarter = len(crop.pixels) // 4
-    middle = crop.pixels[quarter:-quarter:4, quarter:-quarter:4]
-    darkest, brightest = USABLE_BRIGHTNESS
-    lit = darkest < middle.max(axis=2).mean() and middle.min(axis=2).mean() < brightest
-    return bool(min(x1 - x0, y1 - y0) >= SMALLEST_LEAF_PX and lit)
 
 
 def class_chances(logits: Floats, readable: Mask, manifest: Manifest) -> Floats:

@@ -40,4 +40,6 @@ class Findings:
     width: int
     height: int
     metadata: Metadata
+    quality: str
+    """`good`, or the flaw for which `models.quality.ADVICE` has a remedy."""
     leaves: list[Leaf]

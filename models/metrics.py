@@ -1,11 +1,12 @@
 """The measures that training and evaluation share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from models.arrays import Floats
+from models.arrays import Floats, Mask
 from models.boxes import iou_xyxy
 from models.detection import Detections
 
@@ -21,21 +22,33 @@ def match(found: Floats, labelled: Floats, least_iou: float = 0.5) -> NDArray[np
     return taken
 
 
-def precision_recall(
-    found: Sequence[Detections], labelled: Sequence[Floats]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Scores from high to low, with the precision and recall at IoU 0.5 down to each."""
-    pairs = zip(found, labelled, strict=True)
-    hits = np.concatenate([match(each.boxes, boxes) >= 0 for each, boxes in pairs])
-    scores = np.concatenate([each.scores for each in found])
+@dataclass(frozen=True, kw_only=True)
+class Hits:
+    """One photo's found boxes: each one's score, and whether it takes a labelled box."""
+
+    scores: Floats
+    right: Mask
+    labelled: int
+
+
+def score_hits(found: Detections, labelled: Floats) -> Hits:
+    return Hits(
+        scores=found.scores, right=match(found.boxes, labelled) >= 0, labelled=len(labelled)
+    )
+
+
+def precision_recall(photos: Sequence[Hits]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Scores from high to low, with the precision and recall down to each."""
+    scores = np.concatenate([each.scores for each in photos])
     order = np.argsort(-scores, kind="stable")
-    right = np.cumsum(hits[order])
-    return scores[order], right / np.arange(1, len(right) + 1), right / sum(map(len, labelled))
+    right = np.cumsum(np.concatenate([each.right for each in photos])[order])
+    labelled = sum(each.labelled for each in photos)
+    return scores[order], right / np.arange(1, len(right) + 1), right / labelled
 
 
-def average_precision(found: Sequence[Detections], labelled: Sequence[Floats]) -> float:
+def average_precision(photos: Sequence[Hits]) -> float:
     """COCO's AP50: the best precision at or beyond each of 101 recalls, averaged."""
-    _, precision, recall = precision_recall(found, labelled)
+    _, precision, recall = precision_recall(photos)
     best = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
     return float(best[np.searchsorted(recall, np.linspace(0, 1, 101))].mean())
 

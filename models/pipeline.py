@@ -6,14 +6,15 @@ from itertools import islice
 
 import numpy as np
 
-from models.arrays import Floats, Pixels, logit
+from models.arrays import Floats, Mask, Pixels, logit
 from models.bundle import Bundle
 from models.classes import HEALTHY
 from models.crops import Crop, crop_leaf
 from models.detection import Detections, cut_tiles, join_tiles
-from models.diagnosis import class_chances, decide, is_usable
+from models.diagnosis import class_chances, decide
 from models.findings import Findings, Leaf
 from models.photo import Photo
+from models.quality import is_usable, measure_quality, verdict
 from models.runtimes import Runtime
 from models.severity import measure
 from models.stopwatch import Stopwatch
@@ -51,15 +52,7 @@ class Pipeline:
         with timed("classify"):
             readings = self.read(pictures, found)
         with timed("measure"):
-            return [
-                Findings(
-                    width=photo.pixels.shape[1],
-                    height=photo.pixels.shape[0],
-                    metadata=photo.metadata,
-                    leaves=self.judge(leaves),
-                )
-                for photo, leaves in zip(photos, readings, strict=True)
-            ]
+            return list(map(self.judge, photos, readings))
 
     def detect(self, pictures: Sequence[Pixels], above: float | None = None) -> list[Detections]:
         manifest = self.bundle.manifest
@@ -87,12 +80,21 @@ class Pipeline:
         )
         return [list(islice(readings, len(each.boxes))) for each in found]
 
-    def judge(self, readings: Sequence[Reading]) -> list[Leaf]:
-        """The findings for the leaves of one photo."""
+    def judge(self, photo: Photo, readings: Sequence[Reading]) -> Findings:
+        measures = [measure_quality(each.crop) for each in readings]
+        usable = np.array(list(map(is_usable, (each.crop for each in readings), measures)), bool)
+        return Findings(
+            width=photo.pixels.shape[1],
+            height=photo.pixels.shape[0],
+            metadata=photo.metadata,
+            quality=verdict(photo.pixels, measures),
+            leaves=self._leaves(readings, usable),
+        )
+
+    def _leaves(self, readings: Sequence[Reading], usable: Mask) -> list[Leaf]:
         if not readings:
             return []
         manifest = self.bundle.manifest
-        usable = np.array([is_usable(each.crop) for each in readings])
         tomato = np.array([each.tomato for each in readings])
         tomato = tomato > logit(manifest.calibration.tomato_above)
         logits = np.stack([each.classes for each in readings])

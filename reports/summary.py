@@ -69,7 +69,11 @@ def coverage(survey: Survey) -> list[str]:
         f" the cause unclear, {counts.leaves_uncertain:,} uncertain,"
         f" {counts.leaves_not_tomato:,} not tomato, {counts.leaves_unusable:,} unusable."
     )
-    return [photos, leaves]
+    return [
+        photos,
+        leaves,
+        *(f"{counted(row.photos, 'photo')}: {row.advice}" for row in survey.advice),
+    ]
 
 
 def disease_rows(survey: Survey) -> list[tuple[str, ...]]:

@@ -43,17 +43,19 @@ def queue(connection, count=1, field="trial", time_zone="UTC", **assigned):
     return ledger.enqueue(connection, objects, assignment, BUNDLE).new
 
 
-def ending(job, leaves, content=None, metadata=None):
+def ending(job, leaves, content=None, metadata=None, quality="good"):
     sha256 = hashlib.sha256((content or job.key).encode()).hexdigest()
-    findings = Findings(width=100, height=100, metadata=metadata or Metadata(), leaves=leaves)
+    findings = Findings(
+        width=100, height=100, metadata=metadata or Metadata(), quality=quality, leaves=leaves
+    )
     return rows.ending(job, sha256, findings)
 
 
-def store(connection, photos, content=None, metadata=None, **assigned):
+def store(connection, photos, content=None, metadata=None, quality="good", **assigned):
     """Each of `photos` is a list of leaves."""
     lease = uuid4()
     jobs = ledger.take_lease(connection, queue(connection, len(photos), **assigned), lease, MINUTE)
-    endings = [ending(*pair, content, metadata) for pair in zip(jobs, photos, strict=True)]
+    endings = [ending(*pair, content, metadata, quality) for pair in zip(jobs, photos, strict=True)]
     results.commit(connection, lease, endings)
 
 

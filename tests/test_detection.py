@@ -7,7 +7,7 @@ from pycocotools.cocoeval import COCOeval
 
 from models.boxes import iou_xyxy, merge_xyxy
 from models.detection import Detections, cut_tiles, join_tiles
-from models.metrics import average_precision, concordance
+from models.metrics import average_precision, concordance, score_hits
 
 SIDE_PX, STRIDE_PX = 448, 8
 
@@ -88,7 +88,9 @@ def test_ap50_is_cocos(seed):
     coco.evaluate()
     coco.accumulate()
     coco.summarize()
-    assert average_precision(found, labelled) == pytest.approx(coco.stats[1], abs=1e-6)
+    assert average_precision(list(map(score_hits, found, labelled))) == pytest.approx(
+        coco.stats[1], abs=1e-6
+    )
 
 
 def test_concordance_punishes_a_bias_that_correlation_overlooks():

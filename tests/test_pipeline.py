@@ -9,7 +9,7 @@ from PIL import Image
 
 from models.bundle import open_bundle
 from models.errors import LeafscoutError
-from models.evaluation import evaluate
+from models.evaluation.suite import evaluate
 from models.photo import decode, resize
 from models.runtimes.pytorch import PyTorchRuntime
 from models.stopwatch import Stopwatch
@@ -83,7 +83,9 @@ def test_a_bundle_is_known_by_its_content(tmp_path):
 
 
 def test_the_shipped_bundle_beats_the_simple_baselines(pipeline, data):
-    figures = {(each.name, each.data): each.value for each in evaluate(pipeline, data, "test")}
+    figures = {
+        (each.name, each.data): each.value for each in evaluate(pipeline, data, "test").figures
+    }
     assert figures["Leaf AP50", "field, tomato"] >= 0.75
     assert figures["Top-1", "field, tomato, leaves found"] >= 0.52
     assert figures["Top-1", "lab"] >= 0.94

@@ -182,11 +182,14 @@ def evaluate(
     bundle: BundleName = "default",
     split: Literal["test", "val"] = "test",
     json: Annotated[bool, Option("--json", help="Print one line of JSON a figure.")] = False,
+    plots: Annotated[
+        Path | None, Option(help="The plots' PNG file. By default it goes to the current folder.")
+    ] = None,
 ) -> None:
     """Measure a bundle on labelled photos."""
     from worker.commands.bundles import print_figures
 
-    print_figures(data, bundle, split, json)
+    print_figures(data, bundle, split, json, plots)
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from models.errors import LeafscoutError
 from models.findings import Findings, Leaf, Lesion
 from models.metadata import Metadata
 from models.photo import DamagedPhotoError
+from models.quality import ADVICE
 
 
 def ending(job: LeasedJob, sha256: str | None, outcome: Findings | LeafscoutError) -> Ending:
@@ -17,6 +18,7 @@ def ending(job: LeasedJob, sha256: str | None, outcome: Findings | LeafscoutErro
         return Ending(
             job=job,
             photo=_photo(sha256, outcome.metadata, outcome.width, outcome.height),
+            result={"quality": outcome.quality, "advice": ADVICE.get(outcome.quality)},
             leaves=[(_leaf(leaf), list(map(_outlined, leaf.lesions))) for leaf in outcome.leaves],
         )
     damaged = isinstance(outcome, DamagedPhotoError) and _photo(sha256, outcome.metadata)

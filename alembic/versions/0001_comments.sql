@@ -34,6 +34,8 @@ FOR described IN
         ('synthetic', 'True for the demo''s rendered photos.'),
         ('sha256', 'The hash of the photo''s bytes, once a worker has fetched them.'),
         ('bundle', 'The id of the networks and thresholds behind the result.'),
+        ('quality', 'good, or the flaw that touches most of the photo''s leaves.'),
+        ('advice', 'What to change to take a better photo.'),
         ('leaves', 'Number of leaves found, whatever their outcome.'),
         ('outcome', 'diagnosed, diseased, uncertain, not_tomato or unusable.'),
         ('diagnosis', 'The leaf''s class, healthy included. NULL unless its outcome is diagnosed.'),

@@ -185,6 +185,8 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("bundle_id", sa.Text(), nullable=False),
+        sa.Column("quality", sa.Text(), nullable=False),
+        sa.Column("advice", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["bundle_id"], ["leafscout.bundles.id"], name=op.f("results_bundle_id_fkey")
         ),

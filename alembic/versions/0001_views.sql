@@ -32,6 +32,8 @@ SELECT
     f.synthetic,
     u.sha256,
     j.bundle_id AS bundle,
+    r.quality,
+    r.advice,
     r.id AS result_id
 FROM leafscout.uploads u
 JOIN leafscout.fields f ON f.id = u.field_id
@@ -53,7 +55,7 @@ WHERE u.sha256 IS NULL OR p.upload_id IS NOT NULL;
 CREATE VIEW report.photos AS
 SELECT
     photo_id, field, day, method, site, photo, state, reason, taken_at, taken_at_is_upload_time,
-    latitude, longitude, width, height, camera, targeted, synthetic, sha256, bundle,
+    latitude, longitude, width, height, camera, targeted, synthetic, sha256, bundle, quality, advice,
     CASE WHEN state = 'done' THEN
         (SELECT count(*) FROM leafscout.leaves l WHERE l.result_id = p.result_id)
     END AS leaves

@@ -26,6 +26,25 @@ def relight(rng: np.random.Generator, pixels: Pixels, cast: float) -> Pixels:
     return np.asarray(cv2.transform(lit, mixing), np.uint8)
 
 
+def grow_light(rng: np.random.Generator, pixels: Pixels) -> Pixels:
+    """Red and blue lamps, which a camera's white balance only partly undoes.
+
+    A leaf's gloss mirrors the lamps, so its bright parts turn purple before its shadows do.
+    """
+    levels = np.arange(256)[:, None] / 255
+    tinted = levels * (rng.uniform(0.8, 1.3), rng.uniform(0.42, 0.9), rng.uniform(0.9, 1.6))
+    tinted += levels**2 * rng.uniform(0, 0.5) * np.array([rng.uniform(0.3, 1), 0.4, 1])
+    lit = cv2.LUT(pixels, (tinted * 255).clip(0, 255).astype(np.uint8)[:, None])
+    grey = cv2.cvtColor(lit, cv2.COLOR_RGB2GRAY)
+    gloss = cv2.subtract(grey, cv2.blur(grey, (15, 15)))
+    shine = np.array([[rng.uniform(0.6, 1)], [0.6], [1]]) * max(0, rng.uniform(-0.8, 1.5))
+    return np.asarray(cv2.add(lit, cv2.transform(gloss, shine)), np.uint8)
+
+
+def defocus(rng: np.random.Generator, pixels: Pixels) -> Pixels:
+    return np.asarray(cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.7, 3)), np.uint8)
+
+
 def degrade(rng: np.random.Generator, pixels: Pixels, smallest: float) -> Pixels:
     """Lose detail as a far leaf does, down to a share `smallest` of the resolution."""
     scale = np.exp(rng.uniform(np.log(smallest), 0))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from models.arrays import Floats, sigmoid
-from models.bundle import Calibration, Manifest
+from models.bundle import Calibration, ErrorRate, Manifest
 from models.classes import HEALTHY
 from models.datasets import (
     LabelledPhoto,
@@ -17,14 +17,22 @@ from models.datasets import (
 )
 from models.detection import Detections
 from models.diagnosis import class_chances
-from models.evaluation import LOWEST_SCORE, NOT_TOMATO
-from models.metrics import concordance, precision_recall
+from models.evaluation import diagnoses
+from models.evaluation.answers import NOT_A_LEAF
+from models.evaluation.detection import LOWEST_SCORE
+from models.evaluation.suite import evaluate
+from models.metrics import concordance, precision_recall, score_hits
 from models.pipeline import Pipeline, Reading, whole_frame
 from models.severity import measure
 
 FALSE_ALARMS = 0.03
 MISSED_DISEASE = 0.04
 RIGHT_WHEN_NAMED = 0.85
+RECORDED = {
+    "healthy_called_diseased": (diagnoses.FALSE_ALARMS, diagnoses.POOLED),
+    "diseased_called_healthy": (diagnoses.MISSED_DISEASE, diagnoses.POOLED),
+    "right_among_diagnosed": (diagnoses.RIGHT_WHEN_DIAGNOSED, diagnoses.FOUND),
+}
 
 Group = tuple[list[Reading], list[str]]
 """One photo's leaves and their labels."""
@@ -38,7 +46,7 @@ def calibrate(pipeline: Pipeline, data: Path) -> Calibration:
         ([_read_cropped(pipeline, path)], [label])
         for source in ("taiwan", "canopy")
         for path, label in read_class_folders(data / source / "val")
-        if label != NOT_TOMATO
+        if label != NOT_A_LEAF
     ]
     others = [_read_labelled(pipeline, photo) for photo in photos if not photo.tomato]
 
@@ -64,6 +72,15 @@ def calibrate(pipeline: Pipeline, data: Path) -> Calibration:
         name: round(float(np.clip(value, 0.01, 0.99)), 3) for name, value in thresholds.items()
     }
     return manifest.calibration.model_copy(update=rounded)
+
+
+def error_rates(pipeline: Pipeline, data: Path) -> dict[str, ErrorRate]:
+    figures = {(each.name, each.data): each for each in evaluate(pipeline, data, "val").figures}
+    return {
+        key: ErrorRate(share=round(figure.value, 4), leaves=figure.sample)
+        for key, which in RECORDED.items()
+        if (figure := figures[which]).value is not None
+    }
 
 
 def _read_labelled(pipeline: Pipeline, photo: LabelledPhoto) -> Group:
@@ -105,7 +122,9 @@ def _equal_error(positives: Floats, negatives: Floats) -> float:
 def _leaf_above(pipeline: Pipeline, photos: Sequence[LabelledPhoto]) -> float:
     """The best F2: recall counts double, since many "false" boxes are leaves with no label."""
     found = [pipeline.detect([read_pixels(photo.path)], LOWEST_SCORE)[0] for photo in photos]
-    scores, precision, recall = precision_recall(found, [photo.boxes for photo in photos])
+    scores, precision, recall = precision_recall(
+        list(map(score_hits, found, (photo.boxes for photo in photos)))
+    )
     if not len(scores):
         return LOWEST_SCORE
     return float(scores[np.argmax(precision * recall / (4 * precision + recall + 1e-9))])

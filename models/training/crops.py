@@ -11,7 +11,8 @@ from torch.nn import functional
 
 from models.arrays import Pixels
 from models.boxes import bounds_xyxy, pad_xyxy
-from models.training.augment import degrade, pick, relight
+from models.classes import HEALTHY
+from models.training.augment import defocus, degrade, grow_light, pick, relight
 from models.training.leaves import Leaf
 from models.training.loop import tensor
 
@@ -21,8 +22,9 @@ CROP_PX = 224
 class LeafSampler:
     """Gives each source its share of a batch, and rare classes more than their natural share."""
 
-    def __init__(self, leaves: Sequence[Leaf], shares: Mapping[str, float]) -> None:
-        self.leaves = leaves
+    def __init__(self, leaves: Sequence[Leaf], shares: Mapping[str, float], poor: float) -> None:
+        """`poor` scales how often a leaf is shown far away, blurred or under grow lights."""
+        self.leaves, self.poor = leaves, poor
         sizes = Counter((leaf.source, leaf.classes) for leaf in leaves)
         weights = np.array([max(sizes[leaf.source, leaf.classes], 40) ** -0.7 for leaf in leaves])
         # Tiny field leaves are nearly all leaf curl, and would teach that blur means virus.
@@ -67,7 +69,13 @@ class LeafSampler:
                 masks[channel] = cv2.resize(moved, masks.shape[1:], interpolation=cv2.INTER_AREA)
         crop = warp(pixels, cv2.BORDER_REPLICATE)
         crop = relight(rng, crop, cast=0.2 if rng.random() < 0.1 else 0.05)
-        return degrade(rng, crop, 0.25) if rng.random() < 0.3 else crop, masks
+        # Poor conditions look like disease, so healthy leaves need the most practice in them.
+        poor = self.poor * (1.5 if leaf.classes == (HEALTHY,) else 1)
+        if rng.random() < 0.1 * poor:
+            crop = grow_light(rng, crop)
+        if rng.random() < 0.26 * poor:
+            crop = degrade(rng, crop, 0.22) if rng.random() < 0.7 else defocus(rng, crop)
+        return crop, masks
 
 
 def mask_loss(logits: Tensor, masks: Tensor, leaves: Sequence[Leaf]) -> Tensor:

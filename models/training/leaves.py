@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from models.arrays import Floats, Mask, Pixels
-from models.boxes import bounds_xyxy, clip_xyxy, pad_xyxy
+from models.boxes import bounds_xyxy, clip_xyxy, overlap_xyxy, pad_xyxy
 from models.classes import CLASSES, HEALTHY, WITHOUT_LESIONS
 from models.datasets import (
     fill_outline,
@@ -50,7 +50,7 @@ class Leaf:
 
 
 def gather_leaves(data: Path) -> list[Leaf]:
-    leaves = [*_field(data), *_folders(data), *_masked(data), *_boxed(data)]
+    leaves = [*_field(data), *_folders(data), *_masked(data), *_boxed(data), *_clutter(data)]
     for leaf in leaves:
         if leaf.classes == (HEALTHY,):
             leaf.lesions = np.zeros(leaf.pixels.shape[:2], bool)
@@ -93,6 +93,21 @@ def _field(data: Path) -> list[Leaf]:
                 )
             )
     return leaves
+
+
+def _clutter(data: Path) -> list[Leaf]:
+    """Sky, hands, twigs and weeds: in a photo of another plant, nothing is a tomato leaf."""
+    rng, patches = np.random.default_rng(0), []
+    for photo in read_coco(data / "field/train.json"):
+        if not photo.tomato:
+            pixels = read_pixels(photo.path)
+            side = int(min(pixels.shape[:2]) * rng.uniform(0.12, 0.45))
+            corners = rng.integers(0, np.array(pixels.shape[1::-1]) - side, (8, 2))
+            windows = np.hstack([corners, corners + side]).astype(np.float32)
+            x, y = corners[overlap_xyxy(windows, photo.boxes).sum(axis=1).argmin()]
+            patch = pixels[y : y + side, x : x + side].copy()
+            patches.append(Leaf(source="clutter", pixels=patch, box=_whole(patch), tomato=False))
+    return patches
 
 
 def _folders(data: Path) -> list[Leaf]:

@@ -13,14 +13,14 @@ from models.training.loop import tensor
 
 BATCH = 32
 SHARES = {
-    "field": 29, "lab": 31, "taiwan": 7, "canopy": 5, "other plants": 14, "lesion-boxes": 2,
-    "coffee": 1.5, "grape": 0.5, "mixed": 2, "painted": 4, "drawn": 4,
+    "field": 29, "lab": 31, "taiwan": 7, "canopy": 5, "other plants": 13, "lesion-boxes": 2,
+    "coffee": 1.5, "grape": 0.5, "mixed": 2, "painted": 4, "drawn": 3, "clutter": 3,
 }  # fmt: skip
 
 
 class ReaderLoss:
     def __init__(self, leaves: Sequence[Leaf]) -> None:
-        self.sampler = LeafSampler(leaves, SHARES)
+        self.sampler = LeafSampler(leaves, SHARES, poor=1)
 
     def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
         leaves, crops, masks = self.sampler.draw(rng, BATCH)

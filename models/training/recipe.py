@@ -6,12 +6,12 @@ from pathlib import Path
 
 import torch
 
-from models.bundle import MANIFEST, Calibration, Manifest, Network, open_bundle
+from models.bundle import MANIFEST, Calibration, ErrorRate, Manifest, Network, open_bundle
 from models.classes import CLASSES, WITHOUT_LESIONS
 from models.networks import LeafDetector, LeafReader
 from models.pipeline import Pipeline
 from models.runtimes import open_runtime
-from models.training.calibration import calibrate
+from models.training.calibration import calibrate, error_rates
 from models.training.crops import CROP_PX
 from models.training.detector import SIDE_PX, DetectorLoss
 from models.training.leaves import gather_leaves
@@ -21,7 +21,7 @@ from models.training.teacher import MaskTeacher, TeacherLoss, complete_masks
 from models.weights import save_network
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-STEPS = {"detector": 3000, "teacher": 500, "reader": 3000}
+STEPS = {"detector": 3000, "teacher": 500, "reader": 3600}
 LEARNING_RATES = {"detector": 1.5e-3, "teacher": 3e-3, "reader": 1.5e-3}
 TRAINED_ON = (
     "PlantDoc (Singh et al. 2020), CC BY 4.0",
@@ -70,10 +70,13 @@ def train_bundle(run: Run, cache: Path) -> None:
     fit(reader, lambda: _taught_loss(run), schedule)
     save_network(reader, run.out / "reader.safetensors")
 
-    _write_manifest(run, Calibration())
-    bundle = open_bundle(run.out.resolve())
-    pipeline = Pipeline(bundle, open_runtime(bundle, "auto", cache))
-    _write_manifest(run, calibrate(pipeline, run.data))
+    def pipeline_with(calibration: Calibration) -> Pipeline:
+        _write_manifest(run, calibration, {})
+        bundle = open_bundle(run.out.resolve())
+        return Pipeline(bundle, open_runtime(bundle, "auto", cache))
+
+    calibration = calibrate(pipeline_with(Calibration()), run.data)
+    _write_manifest(run, calibration, error_rates(pipeline_with(calibration), run.data))
 
 
 def _taught_loss(run: Run) -> ReaderLoss:
@@ -85,7 +88,7 @@ def _taught_loss(run: Run) -> ReaderLoss:
     return ReaderLoss(leaves)
 
 
-def _write_manifest(run: Run, calibration: Calibration) -> None:
+def _write_manifest(run: Run, calibration: Calibration, rates: dict[str, ErrorRate]) -> None:
     name = run.out.resolve().name
     manifest = Manifest(
         name=name,
@@ -94,6 +97,7 @@ def _write_manifest(run: Run, calibration: Calibration) -> None:
         detector=Network(backbone=BACKBONE, input_px=SIDE_PX),
         reader=Network(backbone=BACKBONE, input_px=CROP_PX),
         calibration=calibration,
+        error_rates=rates,
         trained_on=TRAINED_ON,
         command=f"leafscout train DATA --out {name} --seed {run.seed} --length {run.length:g}",
     )

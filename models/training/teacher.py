@@ -55,7 +55,7 @@ class TeacherLoss:
             for leaf in leaves
             if leaf.outline is not None or leaf.lesions is not None or leaf.source == "canopy"
         ]
-        self.sampler = LeafSampler(usable, SHARES)
+        self.sampler = LeafSampler(usable, SHARES, poor=0.3)
 
     def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
         leaves, crops, masks = self.sampler.draw(rng, BATCH)

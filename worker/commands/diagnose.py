@@ -13,6 +13,7 @@ from models.limits import read_within_limit
 from models.metadata import Metadata
 from models.photo import Photo, decode
 from models.pipeline import Pipeline
+from models.quality import ADVICE
 from models.runtimes import open_runtime
 from models.stopwatch import Stopwatch
 from models.stream import diagnose_each
@@ -59,6 +60,8 @@ def _record(file: str, found: Findings | LeafscoutError) -> dict[str, Any]:
         "taken_at": metadata.taken_at and metadata.taken_at.isoformat(),
         "latitude": metadata.latitude,
         "longitude": metadata.longitude,
+        "quality": read and read.quality,
+        "advice": read and ADVICE.get(read.quality),
         "leaves": list(map(_leaf, read.leaves)) if read else [],
     }
 
@@ -71,6 +74,8 @@ def _leaf(leaf: Leaf) -> dict[str, Any]:
 def _lines(file: str, found: Findings) -> Iterator[str]:
     count = len(found.leaves)
     yield f"{printable(file)}: {count} {'leaf' if count == 1 else 'leaves'}"
+    if found.quality in ADVICE:
+        yield f"  {ADVICE[found.quality]}"
     rows = [
         (
             *(list(leaf.box), leaf.outcome, leaf.diagnosis, f"{leaf.confidence:.2f}"),

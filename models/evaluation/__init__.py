@@ -1,0 +1,1 @@
+"""Measures a bundle on labelled photos, through the pipeline that workers run."""

@@ -1,0 +1,82 @@
+"""Pairs people's labels with what the pipeline says of the same leaves."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from models.arrays import Pixels
+from models.classes import HEALTHY
+from models.datasets import LabelledPhoto, read_class_folders, read_pixels
+from models.findings import Findings, Leaf
+from models.metadata import Metadata
+from models.metrics import match
+from models.photo import Photo
+from models.pipeline import Pipeline
+from models.stopwatch import Stopwatch
+from models.stream import diagnose_each
+
+NOT_A_LEAF = "not_a_leaf"
+
+
+@dataclass(frozen=True)
+class Answer:
+    photo: Path
+    label: str
+    leaf: Leaf
+
+    @property
+    def tomato(self) -> bool:
+        return self.label != NOT_A_LEAF and not self.label.startswith("other:")
+
+    @property
+    def assessed(self) -> bool:
+        return self.leaf.outcome in ("diagnosed", "diseased")
+
+    @property
+    def called_diseased(self) -> bool:
+        return self.assessed and self.leaf.diagnosis != HEALTHY
+
+    @property
+    def likeliest(self) -> str:
+        return self.leaf.ranked[0][0]
+
+
+def findings_of(
+    pipeline: Pipeline, count: int, pixels_at: Callable[[int], Pixels], cropped: bool
+) -> Iterator[Findings]:
+    def load(at: int) -> Photo:
+        return Photo(pixels=pixels_at(at), metadata=Metadata())
+
+    for _, findings in diagnose_each(pipeline, range(count), load, Stopwatch(), cropped):
+        if not isinstance(findings, Findings):
+            raise findings
+        yield findings
+
+
+def single_leaves(pipeline: Pipeline, paths: Sequence[Path]) -> list[Leaf]:
+    found = findings_of(pipeline, len(paths), lambda at: read_pixels(paths[at]), cropped=True)
+    return [each.leaves[0] for each in found]
+
+
+def answer_folders(pipeline: Pipeline, folder: Path) -> list[Answer]:
+    paths, labels = zip(*read_class_folders(folder), strict=True)
+    return list(map(Answer, paths, labels, single_leaves(pipeline, paths)))
+
+
+def answer_photos(
+    pipeline: Pipeline, photos: Sequence[LabelledPhoto]
+) -> tuple[list[Answer], list[tuple[Path, str]]]:
+    """The labelled leaves that were found, and the photos and labels of the rest."""
+    answers, missed = [], []
+    found = findings_of(pipeline, len(photos), lambda at: read_pixels(photos[at].path), False)
+    for photo, findings in zip(photos, found, strict=True):
+        boxes = np.array([leaf.box for leaf in findings.leaves], np.float32).reshape(-1, 4)
+        taken = dict(zip(match(boxes, photo.boxes).tolist(), findings.leaves, strict=True))
+        for at, label in enumerate(photo.labels):
+            if at in taken:
+                answers.append(Answer(photo.path, label, taken[at]))
+            else:
+                missed.append((photo.path, label))
+    return answers, missed

@@ -1,0 +1,34 @@
+"""How many of the labelled leaves are found."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from models.classes import HEALTHY
+from models.datasets import LabelledPhoto, read_pixels
+from models.evaluation.answers import Answer
+from models.evaluation.figure import Figure, bootstrap, mean
+from models.metrics import average_precision, score_hits
+from models.pipeline import Pipeline
+
+LOWEST_SCORE = 0.03
+DATA = "field, tomato"
+
+
+def detection_figures(
+    pipeline: Pipeline,
+    photos: Sequence[LabelledPhoto],
+    answers: Sequence[Answer],
+    missed: Sequence[tuple[Path, str]],
+) -> Iterator[Figure]:
+    tomato = {photo.path: photo for photo in photos if photo.tomato}
+    hits = [
+        score_hits(pipeline.detect([read_pixels(path)], LOWEST_SCORE)[0], photo.boxes)
+        for path, photo in tomato.items()
+    ]
+    leaves = [(each.photo, each.label, True) for each in answers if each.photo in tomato]
+    leaves += [(path, label, False) for path, label in missed if path in tomato]
+    yield bootstrap("Leaf AP50", DATA, len(leaves), hits, average_precision)
+    yield mean("Labelled leaves found", DATA, ((path, found) for path, _, found in leaves))
+    for kind, healthy in (("Healthy", True), ("Diseased", False)):
+        these = ((path, found) for path, label, found in leaves if (label == HEALTHY) == healthy)
+        yield mean(f"{kind} leaves found", DATA, these)

@@ -1,0 +1,91 @@
+"""Judges whether a leaf is photographed well enough, and tells the photographer what to change."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from models.arrays import Pixels
+from models.crops import Crop
+from models.photo import resize
+
+LOOK_PX = 112
+GOOD, NO_LEAVES = "good", "no_leaves"
+# A flaw is the photo's once it touches this share of its leaves. Some are always far or in shade.
+TELLING_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Of a measure in which more is better."""
+
+    poor_below: float
+    unusable_below: float
+    advice: str
+
+
+LIMITS = {
+    "too_dark": Limits(45, 22, "Too dark: take it in daylight, or expose for longer."),
+    "overexposed": Limits(45, 10, "Overexposed: lower the exposure, or avoid direct glare."),
+    "leaves_too_small": Limits(
+        64, 40, "Leaves are too small: get closer or zoom in, to 100 pixels a leaflet or more."
+    ),
+    "colour_cast": Limits(
+        0.95, 0.45, "Strong colour cast: switch the grow lights to white, or set the white balance."
+    ),
+    "blurred": Limits(
+        0.14, 0.088, "Blurred: focus on the leaves, stop before each shot, or use a faster shutter."
+    ),
+}
+ADVICE = {name: limits.advice for name, limits in LIMITS.items()} | {
+    NO_LEAVES: "No leaf was found: aim at the foliage, from close enough to show single leaflets."
+}
+
+
+def measure_quality(crop: Crop) -> dict[str, float]:
+    """A value for each of `LIMITS`."""
+    x0, y0, x1, y1 = crop.box
+    return _optics(crop.pixels) | {"leaves_too_small": min(x1 - x0, y1 - y0)}
+
+
+def _optics(pixels: Pixels) -> dict[str, float]:
+    small = resize(pixels, LOOK_PX, LOOK_PX)
+    red, green, blue, _ = cv2.mean(
+        small[LOOK_PX // 4 : -LOOK_PX // 4, LOOK_PX // 4 : -LOOK_PX // 4]
+    )
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    fine, coarse = (cv2.norm(grey, cv2.blur(grey, (side, side))) for side in (3, 15))
+    return {
+        "too_dark": max(red, green, blue),
+        "overexposed": 255 - min(red, green, blue),
+        # Even a dead, brown leaf reflects about as much green as the mean of red and blue.
+        "colour_cast": (2 * green + 1) / (red + blue + 1),
+        "blurred": fine / (coarse + 1),
+    }
+
+
+def is_usable(crop: Crop, measures: dict[str, float]) -> bool:
+    flawed = any(value < LIMITS[name].unusable_below for name, value in measures.items())
+    return not flawed and not _is_cut_off(crop)
+
+
+def _is_cut_off(crop: Crop) -> bool:
+    """Only a sliver of the leaf reaches into the photo."""
+    # The crop has no margin where the box meets the photo's edge.
+    left, top, right, bottom = (
+        edge == limit for edge, limit in zip(crop.box, crop.window, strict=True)
+    )
+    width, height = crop.box[2] - crop.box[0], crop.box[3] - crop.box[1]
+    return (left != right and 3 * width < height) or (top != bottom and 3 * height < width)
+
+
+def verdict(pixels: Pixels, leaves: Sequence[dict[str, float]]) -> str:
+    """`GOOD`, or a key of `ADVICE`. Of several flaws it names the one that causes the others."""
+    judged = leaves or [_optics(pixels)]
+    poor = Counter(
+        name for each in judged for name, value in each.items() if value < LIMITS[name].poor_below
+    )
+    telling = (name for name in LIMITS if poor[name] >= TELLING_SHARE * len(judged))
+    return next(telling, GOOD if leaves else NO_LEAVES)
