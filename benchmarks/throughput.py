@@ -17,11 +17,12 @@ from pathlib import Path
 import typer
 from sqlalchemy import text
 
-from db import fields, ledger, progress
-from db.ledger import Assignment, StoredObject
+from db import progress
+from db.tables import Priority
+from db.uploads import StoredObject
 from models.photo import decode
 from reports.text import table_lines
-from worker.bundles import ensure_active
+from worker.arrivals import Arrivals, Told, assignment_of
 from worker.intake import find_on_disk
 from worker.services import Services
 from worker.settings import read_settings
@@ -86,11 +87,9 @@ def drain(
     services: Services, objects: list[StoredObject], name: str, worker: subprocess.Popen[bytes]
 ) -> float:
     """The seconds from before the first job is queued until the last one's rows are committed."""
-    bundle_id, started = ensure_active(services), time.perf_counter()
-    with services.database.begin() as connection:
-        field_id = fields.ensure_field(connection, name, "UTC", synthetic=False).id
-        waiting = ledger.enqueue(connection, objects, Assignment(field_id=field_id), bundle_id).new
-    services.queue.send(waiting)
+    arrivals = Arrivals(services, assignment_of(services, Told(field=name)), Priority.SCAN)
+    started = time.perf_counter()
+    waiting = arrivals.admit(objects).jobs
     while waiting:
         if worker.poll() is not None:
             raise SystemExit("the worker died")

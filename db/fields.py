@@ -1,36 +1,92 @@
-"""Fields, which every photo belongs to."""
+"""Fields, with their boundaries and cameras."""
 
-from sqlalchemy import Connection, Row, delete, func, select, text, update
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, case, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
-from db.tables import Field, Upload
+from db.surveys import Record
+from db.tables import Camera, Field, Ring, Upload
+
+Edge = Sequence[Sequence[float]]
+"""Points of longitude and latitude."""
 
 
-def ensure_field(
-    connection: Connection, name: str, time_zone: str, synthetic: bool
-) -> Row[int, str, str, bool]:
-    """The field of this name in any letter case. The other values apply only if it is new."""
-    known = select(Field.id, Field.name, Field.time_zone, Field.synthetic).where(
-        func.lower(Field.name) == func.lower(name)
-    )
-    if connection.execute(known).first() is None:
-        new = insert(Field).values(name=name, time_zone=time_zone, synthetic=synthetic)
-        connection.execute(new.on_conflict_do_nothing())
-    return connection.execute(known).one()
+def find_field(connection: Connection, name: str) -> Row[int, str, bool] | None:
+    """The field of this name in any letter case."""
+    known = select(Field.id, Field.name, Field.synthetic)
+    return connection.execute(known.where(func.lower(Field.name) == func.lower(name))).first()
+
+
+def add_field(
+    connection: Connection, name: str, time_zone: str, synthetic: bool = False
+) -> Row[int, str, bool]:
+    """Returns the existing field, unchanged, if there is one."""
+    new = insert(Field).values(name=name, time_zone=time_zone, synthetic=synthetic)
+    connection.execute(new.on_conflict_do_nothing())
+    field = find_field(connection, name)
+    assert field
+    return field
 
 
 def field_names(connection: Connection) -> list[str]:
     return list(connection.scalars(select(Field.name).order_by(Field.name)))
 
 
-def known_time_zone(connection: Connection, name: str) -> str | None:
-    """The zone as Postgres spells it. One that it does not know would break every view."""
-    spelling = text("SELECT name FROM pg_timezone_names WHERE lower(name) = lower(:name)")
-    return connection.scalar(spelling, {"name": name})
+def describe_fields(connection: Connection) -> list[Record]:
+    described = """
+        SELECT
+            name, farm, variety, planted_on, harvest_on, survey_every_days, time_zone,
+            EXISTS (SELECT FROM leafscout.rings WHERE field_id = f.id) AS boundary,
+            (SELECT count(*) FROM leafscout.cameras WHERE field_id = f.id) AS cameras,
+            (SELECT count(*) FROM leafscout.counted_photos WHERE field = f.name) AS photos
+        FROM leafscout.fields f ORDER BY id = 0, lower(name)
+    """
+    return list(connection.execute(text(described)))
 
 
-def set_time_zone(connection: Connection, field_id: int, time_zone: str) -> None:
-    connection.execute(update(Field).where(Field.id == field_id).values(time_zone=time_zone))
+def time_zones(connection: Connection) -> dict[str, str]:
+    """Postgres's zones, by their names in lower case. Any other would break every view."""
+    names = connection.scalars(text("SELECT name FROM pg_timezone_names"))
+    return {name.lower(): name for name in names}
+
+
+def set_details(connection: Connection, field_id: int, details: Mapping[str, Any]) -> None:
+    """A planting after the last harvest starts a new crop, which has no harvest date yet."""
+    values = dict(details)
+    if "planted_on" in values:
+        values.setdefault(
+            "harvest_on", case((Field.harvest_on >= values["planted_on"], Field.harvest_on))
+        )
+    if values:
+        connection.execute(update(Field).where(Field.id == field_id).values(values))
+
+
+def set_boundary(connection: Connection, field_id: int, parts: Sequence[Sequence[Edge]]) -> None:
+    """Each part is its outer edge followed by those of its holes."""
+    connection.execute(delete(Ring).where(Ring.field_id == field_id))
+    rings = [
+        {"part": part, "hole": hole, "edge": ",".join(f"({x},{y})" for x, y in edge)}
+        for part, edges in enumerate(parts)
+        for hole, edge in enumerate(edges)
+    ]
+    connection.execute(insert(Ring).values(field_id=field_id), rings)
+
+
+def set_camera(
+    connection: Connection, field_id: int, name: str, details: Mapping[str, Any]
+) -> None:
+    camera = insert(Camera).values(field_id=field_id, name=name, **details)
+    same: list[Any] = [func.lower(Camera.name), Camera.field_id]
+    connection.execute(
+        camera.on_conflict_do_update(index_elements=same, set_={"name": name, **details})
+    )
+
+
+def fields_with_camera(connection: Connection, name: str) -> Sequence[int]:
+    named = select(Camera.field_id).where(func.lower(Camera.name) == func.lower(name))
+    return connection.scalars(named).all()
 
 
 def remove_synthetic(connection: Connection) -> list[str]:

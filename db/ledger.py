@@ -7,9 +7,9 @@ Only the holder of a job's lease can move it out of `running`, so a lost, late o
 does no harm.
 """
 
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime, timedelta
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -19,49 +19,18 @@ from sqlalchemy import (
     Select,
     Update,
     case,
-    delete,
     func,
-    literal,
     select,
-    tuple_,
     update,
 )
-from sqlalchemy.dialects.postgresql import insert
 
-from db.tables import Job, Upload
+from db.tables import Job, Priority, Upload
+from db.uploads import NO_BUCKET
 
 MAX_ATTEMPTS = 3
 SWEEP_LOCK = 0x1EAF_0002
 SWEEP_JOBS = 2000
-NO_BUCKET = ""
 NO_LEASE = {"lease": None, "lease_expires_at": None}
-
-
-@dataclass(frozen=True, kw_only=True)
-class StoredObject:
-    bucket: str
-    key: str
-    version: str
-    name: str
-    uploaded_at: datetime
-
-
-@dataclass(frozen=True, kw_only=True)
-class Refusal:
-    """A local file that could not be uploaded."""
-
-    name: str
-    reason: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Assignment:
-    """What the user said of a set of photos."""
-
-    field_id: int
-    camera: str | None = None
-    method: str | None = None
-    targeted: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,62 +38,21 @@ class LeasedJob:
     id: int
     bundle_id: str
     upload_id: int
+    redoes: str | None
     bucket: str
     key: str
     version: str
+    sha256: str | None
+    """Set if a worker has fetched these bytes before."""
 
 
-@dataclass(frozen=True)
-class Enqueued:
-    new: list[int]
-    known: list[int]
-
-
-def enqueue(
-    connection: Connection, objects: Sequence[StoredObject], assignment: Assignment, bundle_id: str
-) -> Enqueued:
-    """Give each object version a job, unless it has one. Returns job ids."""
-    if not objects:
-        return Enqueued([], [])
-    # One order for everyone keeps two scans of the same photos from deadlocking.
-    rows = [asdict(each) | asdict(assignment) for each in sorted(objects, key=lambda o: o.key)]
-    connection.execute(insert(Upload).on_conflict_do_nothing().returning(Upload.id), rows)
-    these = tuple_(Upload.bucket, Upload.key, Upload.version).in_(
-        [(each.bucket, each.key, each.version) for each in objects]
-    )
-    wanted = select(Upload.id, literal(bundle_id)).where(these).order_by(Upload.id)
-    adding = insert(Job).from_select(["upload_id", "bundle_id"], wanted).on_conflict_do_nothing()
-    new = set(connection.scalars(adding.returning(Job.id)))
-    every = select(Job.id).join(Upload).where(these, Job.bundle_id == bundle_id)
-    return Enqueued(sorted(new), sorted(set(connection.scalars(every)) - new))
-
-
-def refuse(
-    connection: Connection, refusals: Sequence[Refusal], assignment: Assignment, bundle_id: str
-) -> Enqueued:
-    """Record files that never reached the bucket as failed, so that their survey shows them."""
-    jobs = Enqueued([], [])
-    for each in refusals:
-        nowhere = StoredObject(
-            bucket=NO_BUCKET,
-            key=each.name,
-            version=str(assignment.field_id),
-            name=each.name,
-            uploaded_at=datetime.now(UTC),
-        )
-        added = enqueue(connection, [nowhere], assignment, bundle_id)
-        failing = update(Job).where(Job.id.in_(added.new), Job.state == "queued")
-        connection.execute(
-            failing.values(state="failed", reason=each.reason, finished_at=func.now())
-        )
-        jobs.new.extend(added.new)
-        jobs.known.extend(added.known)
-    return jobs
-
-
-def forget_refusals(connection: Connection, names: Collection[str]) -> None:
-    """These files have been read after all."""
-    connection.execute(delete(Upload).where(Upload.bucket == NO_BUCKET, Upload.key.in_(names)))
+def waiting_ahead(connection: Connection, job_ids: Collection[int], count: int) -> list[int]:
+    """Queued uploads, and other jobs that outrank these. Their messages may be far behind."""
+    theirs = select(func.min(Job.priority)).where(Job.id.in_(job_ids), Job.state == "queued")
+    bound = max(connection.scalar(theirs) or 0, Priority.UPLOAD + 1)
+    ahead = select(Job.id).where(Job.state == "queued", Job.priority < bound)
+    untried = ahead.where(Job.attempts == 0, Job.reason.is_(None))
+    return list(connection.scalars(untried.order_by(Job.priority, Job.id).limit(count)))
 
 
 def take_lease(
@@ -137,7 +65,8 @@ def take_lease(
         .where(Upload.id == Job.upload_id)
         .values(state="running", attempts=Job.attempts + 1)
         .values(lease=lease, lease_expires_at=func.now() + lasting)
-        .returning(Job.id, Job.bundle_id, Job.upload_id, Upload.bucket, Upload.key, Upload.version)
+        .returning(Job.id, Job.bundle_id, Job.upload_id, Job.redoes)
+        .returning(Upload.bucket, Upload.key, Upload.version, Upload.sha256)
     )
     jobs = [LeasedJob(**row._asdict()) for row in connection.execute(taking)]
     return sorted(jobs, key=lambda job: job.id)
@@ -186,15 +115,15 @@ def reclaim_expired(connection: Connection) -> list[int]:
 
 
 def resend_waiting(connection: Connection, longer_than: timedelta) -> list[tuple[int, int]]:
-    """The ids and attempts of the oldest jobs whose message may be lost, marked as sent now."""
+    """The ids and attempts of the first jobs that may have no message, marked as sent now."""
     waiting = _unlocked(Job.state == "queued", Job.sent_at <= func.now() - longer_than)
     marking = (
         update(Job)
-        .where(Job.id.in_(waiting.order_by(Job.id).limit(SWEEP_JOBS)))
+        .where(Job.id.in_(waiting.order_by(Job.priority, Job.id).limit(SWEEP_JOBS)))
         .values(sent_at=func.now())
     )
-    marked = connection.execute(marking.returning(Job.id, Job.attempts))
-    return sorted((job_id, attempts) for job_id, attempts in marked)
+    marked = connection.execute(marking.returning(Job.priority, Job.id, Job.attempts))
+    return [(job_id, attempts) for _, job_id, attempts in sorted(marked)]
 
 
 def retry_failed(connection: Connection) -> list[int]:

@@ -2,27 +2,24 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, delete, func, literal, select
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    delete,
+    func,
+    literal,
+    select,
+    true,
+)
 from sqlalchemy.dialects.postgresql import insert
 
-from db.tables import Field, Job, Photo, Upload, Worker
+from db.tables import Job, Upload, Worker
 
 ALIVE_WITHIN = timedelta(seconds=15)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Tally:
-    """What became of a set of jobs."""
-
-    done: int
-    copies: int
-    failures: list[tuple[str, str]]
-    """Each one's name and reason."""
-    elsewhere: Counter[str]
-    """Photos that count under another field, by that field's name."""
 
 
 def _among(job_ids: Collection[int]) -> ColumnElement[bool]:
@@ -35,38 +32,19 @@ def unfinished(connection: Connection, job_ids: Collection[int]) -> dict[int, st
     return {job_id: reason for job_id, reason in connection.execute(waiting)}  # noqa: C416
 
 
-def tally(connection: Connection, job_ids: Collection[int], field_id: int) -> Tally:
-    counted = Upload.__table__.alias()
-    rows = connection.execute(
-        select(Upload.name, Job.state, Job.reason, (counted.c.id != Upload.id).label("copy"))
-        .add_columns(Field.id.label("field_id"), Field.name.label("field"))
-        .join_from(Job, Upload)
-        .outerjoin(Photo, Photo.sha256 == Upload.sha256)
-        .join(counted, counted.c.id == func.coalesce(Photo.upload_id, Upload.id))
-        .join(Field, Field.id == counted.c.field_id)
-        .where(_among(job_ids))
-        .order_by(Upload.name)
-    ).all()
-    here = [row for row in rows if row.field_id == field_id]
-    return Tally(
-        done=sum(row.state == "done" and not row.copy for row in here),
-        copies=sum(row.copy for row in here),
-        failures=[(row.name, row.reason) for row in here if row.state == "failed" and not row.copy],
-        elsewhere=Counter(row.field for row in rows if row.field_id != field_id),
-    )
-
-
 def jobs_by_state(connection: Connection) -> Counter[str]:
     counts = connection.execute(select(Job.state, func.count()).group_by(Job.state))
     return Counter({state: count for state, count in counts})  # noqa: C416
 
 
-def failures_by_reason(connection: Connection) -> list[tuple[str | None, int, str]]:
+def failures_by_reason(
+    connection: Connection, job_ids: Collection[int] | None = None
+) -> list[tuple[str | None, int, str]]:
     """Each reason, with how many jobs failed for it and one of their photos."""
     grouped = (
         select(Job.reason, func.count(), func.min(Upload.name))
         .join_from(Job, Upload)
-        .where(Job.state == "failed")
+        .where(Job.state == "failed", true() if job_ids is None else _among(job_ids))
         .group_by(Job.reason)
         .order_by(func.count().desc())
     )

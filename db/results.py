@@ -9,7 +9,7 @@ from uuid import UUID
 from sqlalchemy import Connection, func, select, text
 from sqlalchemy.dialects.postgresql import insert
 
-from db import ledger
+from db import bundles, ledger, placement
 from db.ledger import LeasedJob
 from db.tables import SCHEMA, Leaf, Lesion, Photo, Result, Table
 
@@ -33,6 +33,7 @@ class Ending:
 
 def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> int:
     """Store the endings whose jobs are still under the lease, and return how many those are."""
+    placement.hold_boundaries(connection)
     held = ledger.finish(connection, lease, {each.job.id: each.reason for each in endings})
     # One order for everyone keeps two batches that share photos from deadlocking.
     fetched = sorted(
@@ -43,6 +44,7 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> in
         _store_photos(
             connection, [{**row, "upload_id": each.job.upload_id} for row, each in fetched]
         )
+        placement.place_photos(connection, [each.job.upload_id for _, each in fetched])
     done = {(row["sha256"], each.job.bundle_id): each for row, each in fetched if not each.reason}
     if done:
         # A copy of a photo that already has its result conflicts here, and adds no leaves.
@@ -56,6 +58,8 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> in
             ],
         )
         _store_leaves(connection, {row.id: done[row.sha256, row.bundle_id] for row in results})
+    if redone := {each.job.redoes: each.job.upload_id for each in endings if each.job.redoes}:
+        bundles.promote_redone(connection, redone)
     return len(held)
 
 

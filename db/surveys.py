@@ -1,7 +1,7 @@
 """Reads a field's surveys, and the photos behind them, from the `report` views."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, text
 
 Record = Row[*tuple[Any, ...]]
 
+PHOTOS = "leafscout.counted_photos"
 IN_SURVEYS = "field = :field AND day = ANY(:days)"
 
 
@@ -31,26 +32,12 @@ class Example:
     lesions: list[Record]
 
 
-def days_of_jobs(connection: Connection, field: str, job_ids: Collection[int]) -> list[date]:
-    """The days on which the field's surveys hold these jobs' photos."""
-    days = text("""
-        SELECT DISTINCT day FROM report.photos WHERE field = :field AND photo_id IN (
-            SELECT coalesce(p.upload_id, u.id)
-            FROM leafscout.jobs j
-            JOIN leafscout.uploads u ON u.id = j.upload_id
-            LEFT JOIN leafscout.photos p USING (sha256)
-            WHERE j.id = ANY(:jobs)
-        )
-    """)
-    return list(connection.scalars(days, {"field": field, "jobs": list(job_ids)}))
-
-
 def latest_days(connection: Connection, field: str, count: int) -> list[date]:
-    days = "SELECT DISTINCT day FROM report.photos WHERE field = :field ORDER BY day DESC LIMIT :n"
+    days = f"SELECT DISTINCT day FROM {PHOTOS} WHERE field = :field ORDER BY day DESC LIMIT :n"
     return list(connection.scalars(text(days), {"field": field, "n": count}))
 
 
-def read_surveys(connection: Connection, field: str, days: Sequence[date]) -> list[Survey]:
+def read_surveys(connection: Connection, field: str, days: Collection[date]) -> list[Survey]:
     """The latest first."""
     which = {"field": field, "days": list(days)}
     diseases = f"SELECT * FROM report.survey_diseases WHERE {IN_SURVEYS}"
@@ -58,7 +45,7 @@ def read_surveys(connection: Connection, field: str, days: Sequence[date]) -> li
     for row in connection.execute(text(f"{diseases} ORDER BY incidence DESC, disease"), which):
         by_survey[row.day, row.method][row.disease] = row
     flaws = text(f"""
-        SELECT day, method, advice, count(*) AS photos FROM report.photos
+        SELECT day, method, advice, count(*) AS photos FROM {PHOTOS}
         WHERE {IN_SURVEYS} AND advice IS NOT NULL GROUP BY 1, 2, 3 ORDER BY photos DESC, advice
     """)
     advice = defaultdict(list)
@@ -78,14 +65,14 @@ def read_surveys(connection: Connection, field: str, days: Sequence[date]) -> li
     ]
 
 
-def failed_photos(connection: Connection, field: str, days: Sequence[date]) -> list[Record]:
-    failed = f"SELECT photo, day, reason FROM report.photos WHERE {IN_SURVEYS} AND state = 'failed'"
+def failed_photos(connection: Connection, field: str, days: Collection[date]) -> list[Record]:
+    failed = f"SELECT photo, day, reason FROM {PHOTOS} WHERE {IN_SURVEYS} AND state = 'failed'"
     which = {"field": field, "days": list(days)}
     return list(connection.execute(text(f"{failed} ORDER BY day DESC, photo"), which))
 
 
 def worst_photos(
-    connection: Connection, field: str, days: Sequence[date], count: int
+    connection: Connection, field: str, days: Collection[date], count: int
 ) -> list[Example]:
     """The latest day's first. Within a day, each disease's worst photo comes before any second."""
     worst = text(f"""
@@ -101,7 +88,7 @@ def worst_photos(
                     AS turn
             FROM sick
         )
-        SELECT p.* FROM report.photos p LEFT JOIN turns USING (photo_id)
+        SELECT p.* FROM {PHOTOS} p LEFT JOIN turns USING (photo_id)
         WHERE {IN_SURVEYS} AND state = 'done'
         ORDER BY day DESC, turn, affected DESC, photo_id LIMIT :count
     """)

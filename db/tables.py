@@ -1,6 +1,7 @@
 """The tables of the schema `leafscout`. Users read the views of the schema `report` instead."""
 
-from datetime import datetime
+from datetime import date, datetime
+from enum import IntEnum
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -21,8 +22,30 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.types import UserDefinedType
 
 SCHEMA = "leafscout"
+UNASSIGNED_ID = 0
+"""The field named `unassigned`, which the first migration makes."""
+
+
+class PlacedBy(IntEnum):
+    """How an upload got its field. A higher one overrules a lower one."""
+
+    POSITION = 0
+    KEY = 1
+    NAME = 2
+    AMENDMENT = 3
+
+
+class Priority(IntEnum):
+    """A lower one goes first."""
+
+    UPLOAD = 0
+    SCAN = 1
+    SCHEDULE = 2
+    REPROCESS = 3
+
 
 Id = Annotated[int, mapped_column(BigInteger, Identity(), primary_key=True)]
 Now = Annotated[datetime, mapped_column(server_default=func.now())]
@@ -52,6 +75,7 @@ class Field(Table):
     __tablename__ = "fields"
     __table_args__ = (
         CheckConstraint("name <> ''", "have_a_name"),
+        CheckConstraint("harvest_on >= planted_on", "harvest_follows_planting"),
         Index("fields_name_key", text("lower(name)"), unique=True),
     )
 
@@ -59,6 +83,45 @@ class Field(Table):
     name: Mapped[str]
     time_zone: Mapped[str]
     synthetic: Mapped[bool]
+    farm: Mapped[str | None]
+    variety: Mapped[str | None]
+    planted_on: Mapped[date | None]
+    harvest_on: Mapped[date | None]
+    survey_every_days: Mapped[int | None]
+
+
+class Polygon(UserDefinedType[str]):
+    """Postgres's own type, which needs no extension. Points are longitude, latitude."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **_: Any) -> str:
+        return "POLYGON"
+
+
+class Ring(Table):
+    """An edge of a field's boundary: that of a part, or of a hole in it."""
+
+    __tablename__ = "rings"
+    __table_args__ = (Index("rings_edge_idx", "edge", postgresql_using="gist"),)
+
+    field_id: Mapped[int] = _part_of("fields.id", primary_key=True)
+    part: Mapped[int] = mapped_column(primary_key=True)
+    hole: Mapped[int] = mapped_column(primary_key=True)
+    """0 for the part's outer edge."""
+    edge: Mapped[str] = mapped_column(Polygon)
+
+
+class Camera(Table):
+    __tablename__ = "cameras"
+    __table_args__ = (Index("cameras_name_key", text("lower(name)"), "field_id", unique=True),)
+
+    id: Mapped[Id]
+    field_id: Mapped[int] = _part_of("fields.id")
+    name: Mapped[str]
+    bay: Mapped[str | None]
+    latitude: Mapped[float | None]
+    longitude: Mapped[float | None]
 
 
 class Bundle(Table):
@@ -93,9 +156,16 @@ class Upload(Table):
     """The path or URL by which the user knows it."""
     uploaded_at: Mapped[datetime]
     field_id: Mapped[int] = _part_of("fields.id", index=True)
+    placed_by: Mapped[int]
     camera: Mapped[str | None]
     method: Mapped[str | None]
     targeted: Mapped[bool]
+    excluded: Mapped[bool] = mapped_column(server_default="false")
+    given_clock: Mapped[datetime | None] = mapped_column(DateTime)
+    """With its offset, a capture time from the user, which overrules the photo's own."""
+    given_offset_min: Mapped[int | None]
+    bundle_id: Mapped[str] = mapped_column(ForeignKey("bundles.id"))
+    """The bundle whose result the views show."""
     sha256: Mapped[str | None] = mapped_column(index=True)
     """Known once a worker has fetched it."""
 
@@ -114,13 +184,20 @@ class Job(Table):
             "(state IN ('done', 'failed')) = (finished_at IS NOT NULL)", "finished_at_the_end"
         ),
         CheckConstraint("state <> 'failed' OR reason IS NOT NULL", "fail_with_a_reason"),
-        Index("jobs_queued", "id", postgresql_where="state = 'queued'"),
+        Index("jobs_queued", "priority", "id", postgresql_where="state = 'queued'"),
+        Index("jobs_suspect", "id", postgresql_where="state = 'queued' AND attempts > 0"),
+        Index("jobs_redoing", "redoes", postgresql_where="finished_at IS NULL AND redoes <> ''"),
+        Index("jobs_of_run", "run_id", postgresql_where="run_id IS NOT NULL"),
         Index("jobs_running", "lease", postgresql_where="state = 'running'"),
     )
 
     id: Mapped[Id]
     upload_id: Mapped[int] = _part_of("uploads.id")
     bundle_id: Mapped[str] = mapped_column(ForeignKey("bundles.id"))
+    priority: Mapped[int]
+    run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"))
+    redoes: Mapped[str | None]
+    """For reprocessing: names the survey, which changes bundle when the last such job ends."""
     state: Mapped[str] = mapped_column(server_default="queued")
     attempts: Mapped[int] = mapped_column(server_default="0")
     lease: Mapped[UUID | None]
@@ -156,6 +233,9 @@ class Photo(Table):
     latitude: Mapped[float | None]
     longitude: Mapped[float | None]
     from_drone: Mapped[bool]
+    camera_model: Mapped[str | None]
+    flight_height_m: Mapped[float | None]
+    gimbal_pitch_deg: Mapped[float | None]
 
 
 class Result(Table):
@@ -216,6 +296,34 @@ class Lesion(Outlined, Table):
 
     leaf_id: Mapped[int] = _part_of("leaves.id", primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
+
+
+class Schedule(Table):
+    __tablename__ = "schedules"
+
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    url: Mapped[str]
+    cron: Mapped[str]
+    time_zone: Mapped[str]
+    field: Mapped[str | None]
+    camera: Mapped[str | None]
+    due_at: Mapped[datetime]
+
+
+class Run(Table):
+    """One scan by a schedule. Its jobs say how many photos it did and failed."""
+
+    __tablename__ = "runs"
+    __table_args__ = (UniqueConstraint("schedule_id", "due_at"),)
+
+    id: Mapped[Id]
+    schedule_id: Mapped[int] = _part_of("schedules.id")
+    due_at: Mapped[datetime]
+    started_at: Mapped[Now]
+    listed_at: Mapped[datetime | None]
+    found: Mapped[int | None]
+    error: Mapped[str | None]
 
 
 class Worker(Table):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.arrays import Floats, Pixels, logit, sigmoid
+from models.arrays import Floats, Mask, Pixels, logit, sigmoid
 from models.boxes import areas_xyxy, clip_xyxy, merge_xyxy, overlap_xyxy
 from models.photo import halve, resize
 
@@ -74,6 +74,8 @@ def join_tiles(
         parts = [_whole_leaves(*each, above) for each in seen if each[0].level == level]
         found, sure = map(np.concatenate, zip(*parts, strict=True))
         found, sure = merge_xyxy(found, sure)
+        whole = ~_is_part(found, sure)
+        found, sure = found[whole], sure[whole]
         found *= np.array([width, height, width, height], np.float32)
         # Seen from closer, part of a leaf can pass for a leaf: the wider view has the say.
         smaller = np.minimum(areas_xyxy(found)[:, None], areas_xyxy(boxes))
@@ -83,6 +85,12 @@ def join_tiles(
     order = np.argsort(-scores, kind="stable")
     order = order[areas_xyxy(boxes[order]) > 0]
     return Detections(boxes=boxes[order], scores=scores[order])
+
+
+def _is_part(boxes: Floats, scores: Floats) -> Mask:
+    """A box inside a much surer one is that leaf's lobe or lesion."""
+    inside = overlap_xyxy(boxes, boxes) > 0.85 * areas_xyxy(boxes)[:, None]
+    return np.asarray((inside & (scores[:, None] < 0.8 * scores)).any(axis=1))
 
 
 def _whole_leaves(

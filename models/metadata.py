@@ -21,6 +21,9 @@ class Metadata:
     latitude: float | None = None
     longitude: float | None = None
     from_drone: bool = False
+    camera_model: str | None = None
+    flight_height_m: float | None = None
+    gimbal_pitch_deg: float | None = None
 
 
 def read_metadata(image: Image.Image) -> Metadata:
@@ -32,7 +35,21 @@ def read_metadata(image: Image.Image) -> Metadata:
         latitude=latitude,
         longitude=longitude,
         from_drone=bool(DRONE_MAKERS.search(str(exif.get(Base.Make)).encode() + xmp)),
+        camera_model=_camera_model(exif.get(Base.Make), exif.get(Base.Model)),
+        flight_height_m=_xmp_number(xmp, rb"RelativeAltitude|AboveGroundAltitude|sensefly:Height"),
+        gimbal_pitch_deg=_xmp_number(xmp, rb"GimbalPitchDegree|CameraPitchDegree"),
     )
+
+
+def _camera_model(*tags: object) -> str | None:
+    """Many cameras repeat their make in their model's name."""
+    words = re.findall(r"[!-~]+", " ".join(tag[:100] for tag in tags if isinstance(tag, str)))
+    return " ".join(dict.fromkeys(words)) or None
+
+
+def _xmp_number(xmp: bytes, names: bytes) -> float | None:
+    found = re.search(rb"""(?:%b)(?:=["']|>)([-+]?\d{1,6}(?:\.\d+)?)["'<]""" % names, xmp)
+    return float(found[1]) if found else None
 
 
 def _taken_at(tags: dict[int, Any]) -> datetime | None:

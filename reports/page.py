@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -25,9 +25,9 @@ class Section:
     examples: list[Example]
 
 
-def read_sections(connection: Connection, days: Mapping[str, Sequence[date]]) -> list[Section]:
+def read_sections(connection: Connection, days: Mapping[str, Collection[date]]) -> list[Section]:
     """A section for each field's surveys on its given days, the most diseased field first."""
-    photos = max(FEWEST_PHOTOS_A_FIELD, PHOTOS // len(days))
+    photos = max(FEWEST_PHOTOS_A_FIELD, PHOTOS // sum(map(bool, days.values())))
     sections = [
         Section(
             field=field,
@@ -38,7 +38,8 @@ def read_sections(connection: Connection, days: Mapping[str, Sequence[date]]) ->
         for field, its_days in days.items()
         if its_days
     ]
-    return sorted(sections, key=lambda each: -(each.surveys[0].any_disease.incidence or 0))
+    surveyed = (each for each in sections if each.surveys)
+    return sorted(surveyed, key=lambda each: -(each.surveys[0].any_disease.incidence or 0))
 
 
 def render_page(sections: Sequence[Section], thumbnail: Callable[[str], bytes | None]) -> str:

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from uuid import uuid4
 
+import boto3
 import pytest
 from hypothesis import settings as hypothesis_settings
 from redis import Redis
@@ -19,6 +20,7 @@ from models.runtimes import open_runtime
 from tests.installation import Installation
 from worker.services import Services
 from worker.settings import Settings
+from worker.storage import CONFIG
 
 # No test may reach the servers or the credentials of whoever runs it.
 for name in list(os.environ):
@@ -42,12 +44,20 @@ def data():
     return folder
 
 
+def administer(services, *statements):
+    with services.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        for statement in statements:
+            connection.exec_driver_sql(statement)
+
+
 @pytest.fixture(scope="session")
 def servers():
     with tempfile.TemporaryDirectory() as home:
         services = Services(Settings(home=Path(home)))
         try:
             services.servers.up()
+            # Flushing every test's database to disk would take longer than the tests.
+            administer(services, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
             yield services
         finally:
             services.servers.down()
@@ -56,8 +66,7 @@ def servers():
 @pytest.fixture
 def empty_database_url(servers):
     name = f"test_{uuid4().hex}"
-    with servers.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    administer(servers, f"CREATE DATABASE {name}")
     return make_url(servers.database_url).set(database=name).render_as_string(hide_password=False)
 
 
@@ -89,6 +98,19 @@ def hosted(leafscout, servers, empty_database_url):
         "AWS_SECRET_ACCESS_KEY": servers.local_s3["aws_secret_access_key"],
     }
     return leafscout
+
+
+@pytest.fixture
+def s3(servers):
+    return boto3.client("s3", "us-east-1", config=CONFIG, **servers.local_s3)
+
+
+@pytest.fixture
+def bucket(hosted, s3):
+    """A new bucket, from which the hosted installation takes photos."""
+    name = hosted.environment["LEAFSCOUT_SOURCE_BUCKETS"] = f"farm-{uuid4().hex[:8]}"
+    s3.create_bucket(Bucket=name)
+    return name
 
 
 @pytest.fixture(scope="session")

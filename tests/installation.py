@@ -6,11 +6,15 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
+
+import urllib3
 
 from worker.local.servers import LocalServers
 from worker.settings import Settings
 
+TOKEN = "a-token-for-tests-only"
 BIN = Path(sys.executable).parent
 
 
@@ -20,6 +24,19 @@ def eventually(condition, within_s=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return answer
+
+
+@dataclass
+class Client:
+    url: str
+
+    def __call__(self, path, body=None, status=200, authorization=f"Bearer {TOKEN}"):
+        method, headers = "GET" if body is None else "POST", {"Authorization": authorization}
+        answer = urllib3.request(
+            method, self.url + path, json=body, headers=headers, timeout=60, retries=False
+        )
+        assert answer.status == status, answer.data
+        return answer.json()
 
 
 class Installation:
@@ -43,7 +60,7 @@ class Installation:
 
     def __call__(self, *arguments, status=0):
         process = self.start(*arguments)
-        stdout, stderr = process.communicate(timeout=300)
+        stdout, stderr = process.communicate(timeout=int(os.environ.get("T", 300)))
         assert process.returncode == status, stdout + stderr
         assert "Traceback" not in stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
@@ -60,9 +77,15 @@ class Installation:
         [[value]] = map(dict.values, self.rows(query))
         return value
 
+    def serve(self):
+        """Start `leafscout serve`, and return a client that has its token."""
+        self.environment["LEAFSCOUT_TOKEN"] = TOKEN
+        url = self.start("serve", "--port", 0).stdout.readline().split()[-1]
+        return Client(url)
+
     def close(self):
         for process in self._started:
             if process.returncode is None:
                 process.kill()
-                process.communicate()
+                print(process.args, *process.communicate())
         self.servers.down()

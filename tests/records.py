@@ -4,7 +4,8 @@ import hashlib
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from db import bundles, fields, ledger, results
+from db import bundles, fields, ledger, results, uploads
+from db.tables import PlacedBy, Priority
 from models.classes import CLASSES, WITHOUT_LESIONS
 from models.findings import Findings, Leaf, Lesion
 from models.metadata import Metadata
@@ -32,15 +33,18 @@ def leaf(name="healthy", severity_pct=None):
     )
 
 
-def queue(connection, count=1, field="trial", time_zone="UTC", **assigned):
-    bundles.activate_first(connection, BUNDLE, "test", CLASSES[1:], WITHOUT_LESIONS)
-    field_id = fields.ensure_field(connection, field, time_zone, synthetic=False).id
+def queue(connection, count=1, field="trial", time_zone="UTC", priority=Priority.SCAN, **assigned):
+    bundles.register(connection, BUNDLE, "test", CLASSES[1:], WITHOUT_LESIONS)
+    if field:
+        assigned["field_id"] = fields.add_field(connection, field, time_zone).id
+        assigned["placed_by"] = PlacedBy.NAME
     objects = [
-        ledger.StoredObject(bucket="b", key=key, version="1", name=key, uploaded_at=NOON)
-        for key in (uuid4().hex for _ in range(count))
+        uploads.StoredObject(bucket="b", key=key, version="1", name=key, uploaded_at=NOON)
+        for key in sorted(uuid4().hex for _ in range(count))
     ]
-    assignment = ledger.Assignment(field_id=field_id, **assigned)
-    return ledger.enqueue(connection, objects, assignment, BUNDLE).new
+    order = uploads.Order(bundle_id=bundles.active_bundle(connection), priority=priority)
+    assignment = uploads.Assignment(**assigned)
+    return uploads.enqueue(connection, [(each, assignment) for each in objects], order).jobs
 
 
 def ending(job, leaves, content=None, metadata=None, quality="good"):

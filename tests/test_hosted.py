@@ -2,22 +2,16 @@
 
 import signal
 
-import boto3
 import pytest
 from redis import Redis
 from sqlalchemy import make_url
 
 from tests.installation import eventually
 from tests.records import ask
-from worker.storage import CONFIG, Storage
+from worker.storage import Storage
 
 NOTHING_LISTENS = "127.0.0.1:1"
 NO_WORKER = "No worker is alive"
-
-
-@pytest.fixture
-def s3(servers):
-    return boto3.client("s3", "us-east-1", config=CONFIG, **servers.local_s3)
 
 
 def start_until_queued(hosted, source):

@@ -1,6 +1,7 @@
 import pytest
 
 from worker.intake import find_on_disk, skipped_as
+from worker.patterns import compile_pattern, read_key
 
 
 @pytest.mark.parametrize(
@@ -27,3 +28,23 @@ def test_linked_folders_are_followed_once(tmp_path):
     for link, target in (("card", "../card"), ("again", "."), ("up", "..")):
         (tmp_path / "flight" / link).symlink_to(target)
     assert [path.name for path in find_on_disk(tmp_path / "flight").photos] == ["a.jpg", "b.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("key", "names"),
+    [
+        ("Cams/House 1/east/2026/latest.jpg", ("House 1", "east")),
+        ("flights/2026-07-03/North/a.jpg", ("North", None)),
+        ("cams/House 1/latest.jpg", (None, None)),
+    ],
+)
+def test_the_first_pattern_that_fits_names_the_field_and_camera(key, names):
+    assert read_key(["cams/{field}/{camera}/...", "flights/*/{field}/..."], key) == names
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{field}", "{feild}/...", "{field}/{field}/...", "a-{field}/..."]
+)
+def test_a_mistyped_pattern_is_refused(pattern):
+    with pytest.raises(ValueError, match="must name whole folders"):
+        compile_pattern(pattern)

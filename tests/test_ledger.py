@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from db import ledger, results
+from db.tables import Priority
 from tests.records import MINUTE, ask, ending, leaf, queue, store
 
 ALREADY_OVER = -MINUTE
@@ -116,3 +117,13 @@ def test_no_order_of_events_loses_or_doubles_a_photo(database):
             self.db.close()
 
     run_state_machine_as_test(Ledger, settings=settings(max_examples=25, stateful_step_count=25))
+
+
+def test_uploads_go_before_scans_and_scans_before_reprocessing(database):
+    with database.begin() as connection:
+        old, nightly, scanned, uploaded = (
+            queue(connection, 2, priority=priority) for priority in reversed(Priority)
+        )
+        assert ledger.waiting_ahead(connection, old, 5) == [*uploaded, *scanned, nightly[0]]
+        assert ledger.waiting_ahead(connection, scanned, 5) == uploaded
+        assert ledger.waiting_ahead(connection, uploaded[:1], 5) == uploaded

@@ -130,3 +130,10 @@ def test_real_camera_files_give_what_their_manifest_says(data):
         assert found == pytest.approx(position, abs=1e-5), sample["file"]
         taken_at = datetime.fromisoformat(clock) if clock else None
         assert photo.metadata.taken_at == taken_at, sample["file"]
+
+
+def test_a_drone_photo_gives_its_camera_height_and_gimbal_angle(data):
+    metadata = decode((data / "camera/drone/dji_phantom3_nadir.JPG").read_bytes()).metadata
+    assert (metadata.flight_height_m, metadata.gimbal_pitch_deg) == (40, -89.9)
+    assert metadata.from_drone
+    assert metadata.camera_model.startswith("DJI FC")

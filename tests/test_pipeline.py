@@ -2,15 +2,18 @@ import io
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
+from PIL.ExifTags import Base
 
 from models.bundle import open_bundle
 from models.errors import LeafscoutError
 from models.evaluation.suite import evaluate
 from models.photo import decode, resize
+from models.render.scene import draw_soil
 from models.runtimes.pytorch import PyTorchRuntime
 from models.stopwatch import Stopwatch
 
@@ -90,3 +93,44 @@ def test_the_shipped_bundle_beats_the_simple_baselines(pipeline, data):
     assert figures["Top-1", "field, tomato, leaves found"] >= 0.52
     assert figures["Top-1", "lab"] >= 0.94
     assert figures["Severity CCC", "severity"] >= 0.68
+
+
+@pytest.mark.parametrize(
+    ("spoil", "quality"),
+    [
+        (lambda pixels: pixels, "good"),
+        (lambda pixels: pixels // 6, "too_dark"),
+        (lambda pixels: np.uint8(255) - (255 - pixels) // 7, "overexposed"),
+        (lambda pixels: resize(pixels, 240, 180), "leaves_too_small"),
+        (lambda pixels: pixels >> np.array([0, 1, 0], np.uint8), "colour_cast"),
+        (lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 5), "blurred"),
+        (lambda _: draw_soil(np.random.default_rng(1), 600, 800), "no_leaves"),
+    ],
+)
+def test_a_poor_photo_says_what_is_wrong_and_raises_no_alarm(pipeline, photos, spoil, quality):
+    [found] = diagnose(pipeline, encoded(spoil(decode(photos[0].read_bytes()).pixels)))
+    assert found.quality == quality
+    assessed = [leaf for leaf in found.leaves if leaf.outcome in ("diagnosed", "diseased")]
+    assert {leaf.diagnosis for leaf in assessed} <= {"healthy"}
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_turned_photo_has_the_same_leaves(pipeline, photos, orientation):
+    upright, exif, files = Image.open(photos[-8]), Image.Exif(), [io.BytesIO(), io.BytesIO()]
+    upright.save(files[0], "PNG", compress_level=0)
+    exif[Base.Orientation] = {6: 8, 8: 6}.get(orientation, orientation)
+    upright.info["exif"] = exif.tobytes()
+    upright.getexif().update(exif)
+    stored = ImageOps.exif_transpose(upright)
+    exif[Base.Orientation] = orientation
+    stored.save(files[1], "PNG", compress_level=0, exif=exif)
+    plain, turned = diagnose(pipeline, *(file.getvalue() for file in files))
+    assert turned.leaves == plain.leaves != []
+
+
+def test_photos_of_other_things_get_no_diagnosis(pipeline, data):
+    folders = ("orientation", "gps", "phone", "drone", "webp")
+    paths = [path for folder in folders for path in sorted((data / "camera" / folder).iterdir())]
+    found = {path.name: diagnose(pipeline, path.read_bytes())[0].leaves for path in paths}
+    assert len(found) > 10
+    assert [name for name, leaves in found.items() if any(leaf.diagnosis for leaf in leaves)] == []

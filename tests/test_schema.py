@@ -15,6 +15,7 @@ CONSTRAINTS = """
 """
 
 
+@pytest.mark.filterwarnings("ignore:Did not recognize type")
 def test_migrations_make_the_declared_tables_and_constraints(database):
     with database.connect() as connection:
         connection.exec_driver_sql("SET search_path = public")

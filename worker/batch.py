@@ -20,8 +20,9 @@ from models.pipeline import Pipeline
 from models.stopwatch import Stopwatch
 from models.stream import diagnose_each
 from worker import rows
-from worker.errors import DATABASE_OUTAGES, OUTAGES, explain
+from worker.errors import DATABASE_OUTAGES, OUTAGES, UNREACHABLE_STORAGE, explain
 from worker.keeper import LEASE, Keeper
+from worker.queue import BATCH_JOBS
 from worker.services import Services
 from worker.storage import original_key
 
@@ -39,9 +40,15 @@ class Batches:
         self.stopping = threading.Event()
 
     def process(self, job_ids: Sequence[int]) -> None:
-        """Take whichever of these jobs are still queued to their end, or back to the queue."""
-        if self.stopping.is_set():
-            return
+        """Do whichever of these jobs are still queued, after any that are more urgent."""
+        while not self.stopping.is_set():
+            ahead = self._write(lambda db: ledger.waiting_ahead(db, job_ids, BATCH_JOBS))
+            self._batch(ahead or job_ids)
+            if not ahead:
+                return
+
+    def _batch(self, job_ids: Sequence[int]) -> None:
+        """Take the queued ones to their end, or back to the queue."""
         timed = Stopwatch()
         with self._keeper.lease() as lease:
             with timed("lease"):
@@ -78,13 +85,14 @@ class Batches:
     def _fetch(self, job: LeasedJob) -> tuple[bytes, str]:
         """The bytes of the job's version of its object, and their hash."""
         storage = self._services.storage
-        is_original = job.key == original_key(job.version)
-        data = storage.fetch(job.bucket, job.key, None if is_original else job.version)
+        if kept := job.version if job.key == original_key(job.version) else job.sha256:
+            data = storage.fetch(storage.bucket, original_key(kept))
+            if hashlib.sha256(data).hexdigest() != kept:
+                raise UnreadablePhotoError("its copy in the bucket is damaged")
+            return data, kept
+        data = storage.fetch(job.bucket, job.key, job.version)
         sha256 = hashlib.sha256(data).hexdigest()
-        if not is_original:
-            storage.keep(original_key(sha256), data)
-        elif sha256 != job.version:
-            raise UnreadablePhotoError("its copy in the bucket is damaged")
+        storage.keep(original_key(sha256), data)
         return data, sha256
 
     def _let_go(self, lease: UUID, error: Exception) -> None:
@@ -101,12 +109,18 @@ class Batches:
             self._services.queue.send(again, batch_jobs=1)
 
     def _write(self, change: Callable[[Connection], Returned]) -> Returned:
-        """Make one change to the database, waiting for as long as the database is away."""
+        def transaction() -> Returned:
+            with self._services.database.begin() as connection:
+                return change(connection)
+
+        return self.outlast(transaction)
+
+    def outlast(self, attempt: Callable[[], Returned]) -> Returned:
+        """Repeat the attempt for as long as a server that it needs is away."""
         while True:
             try:
-                with self._services.database.begin() as connection:
-                    return change(connection)
-            except DATABASE_OUTAGES as error:
-                log.warning("waiting for the database: %s", explain(error))
+                return attempt()
+            except (*DATABASE_OUTAGES, *UNREACHABLE_STORAGE) as error:
+                log.warning("waiting: %s", explain(error))
                 if self.stopping.wait(RETRY_AFTER_S):
                     raise

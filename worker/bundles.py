@@ -4,7 +4,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from db.bundles import activate_first, active_bundle
+from db.bundles import active_bundle, register
 from models.bundle import FILES, Bundle, open_bundle
 from models.classes import HEALTHY
 from models.errors import LeafscoutError, UnreadablePhotoError
@@ -14,17 +14,22 @@ from worker.storage import BUNDLES
 
 def ensure_active(services: Services) -> str:
     """The active bundle's id. In a new database, the shipped default becomes active."""
+    while True:
+        with services.database.connect() as connection:
+            if active := active_bundle(connection):
+                return active
+        publish(services, open_bundle())
+
+
+def publish(services: Services, bundle: Bundle) -> None:
+    """Copy a bundle to the bucket, where it outlives the package that brought it."""
+    services.storage.ensure_bucket()
+    for name in FILES:
+        services.storage.keep(f"{BUNDLES}{bundle.id}/{name}", (bundle.folder / name).read_bytes())
+    manifest = bundle.manifest
+    diseases = [name for name in manifest.classes if name != HEALTHY]
     with services.database.begin() as connection:
-        if active := active_bundle(connection):
-            return active
-        bundle = open_bundle()
-        for name in FILES:
-            content = (bundle.folder / name).read_bytes()
-            services.storage.keep(f"{BUNDLES}{bundle.id}/{name}", content)
-        manifest = bundle.manifest
-        diseases = [name for name in manifest.classes if name != HEALTHY]
-        lesionless = list(manifest.without_lesions)
-        return activate_first(connection, bundle.id, manifest.name, diseases, lesionless)
+        register(connection, bundle.id, manifest.name, diseases, list(manifest.without_lesions))
 
 
 def fetch_bundle(services: Services, bundle_id: str) -> Bundle:

@@ -13,7 +13,8 @@ from worker.batch import Batches
 from worker.bundles import ensure_active, fetch_bundle
 from worker.errors import explain
 from worker.keeper import Keeper
-from worker.queue import NAME, TASK, celery_config
+from worker.queue import ENQUEUE_TASK, NAME, TASK, celery_config
+from worker.requests import KeysRequest, enqueue_keys
 from worker.services import Services
 from worker.settings import read_settings
 
@@ -32,6 +33,7 @@ def make_app(
 ) -> Celery:
     """Nothing is contacted or loaded until Celery starts a worker."""
     celery = Celery(NAME)
+    celery.services = services
     celery.add_defaults(lambda: celery_config(services.redis_url))
     pipeline_of = cache(lambda bundle_id: load(services, bundle_id))
     keeper = Keeper(services)
@@ -39,6 +41,9 @@ def make_app(
 
     def process_jobs(job_ids: list[int]) -> None:
         batches.process(job_ids)
+
+    def enqueue(**request: Any) -> None:
+        batches.outlast(lambda: enqueue_keys(services, KeysRequest(**request)))
 
     def prepare(**_: Any) -> None:
         try:
@@ -50,6 +55,7 @@ def make_app(
         keeper.start()
 
     celery.task(process_jobs, name=TASK, shared=False)
+    celery.task(enqueue, name=ENQUEUE_TASK, shared=False)
     signals.worker_init.connect(prepare, weak=False)
     signals.worker_shutting_down.connect(lambda **_: batches.stopping.set(), weak=False)
     signals.worker_shutdown.connect(lambda **_: keeper.stop(), weak=False)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Self
 
 from models.errors import LeafscoutError
@@ -9,6 +10,11 @@ from worker.services import Services
 
 MAX_DEATHS_WITHOUT_PROGRESS = 4
 STOP_WITHIN_S = 30
+
+
+def companion_if_needed(services: Services) -> AbstractContextManager["Companion | None"]:
+    """No other machine's worker could reach a local server."""
+    return Companion(services, all_local=False) if services.local else nullcontext()
 
 
 class Companion:

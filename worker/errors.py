@@ -8,7 +8,9 @@ from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from models.errors import LeafscoutError
 
 DATABASE_OUTAGES = (OperationalError, InterfaceError)
-OUTAGES = (*DATABASE_OUTAGES, s3.BotoCoreError, s3.ClientError, RedisError, BrokerError)
+UNREACHABLE_STORAGE = (s3.ConnectionError, s3.HTTPClientError)
+QUEUE_OUTAGES = (RedisError, BrokerError)
+OUTAGES = (*DATABASE_OUTAGES, *QUEUE_OUTAGES, s3.BotoCoreError, s3.ClientError)
 """Failures that say nothing about the photo in hand."""
 
 

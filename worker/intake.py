@@ -4,15 +4,16 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import Generic, TypeVar
 
-from db.ledger import Refusal, StoredObject
+from db.uploads import Refusal, StoredObject
 from models.errors import LeafscoutError, UnreadablePhotoError
 from models.limits import read_within_limit
-from worker.storage import Storage, original_key
+from worker.storage import Storage, original_key, split_url
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp"}
 SUFFIXES |= {".heic", ".heif", ".hif"}
@@ -23,56 +24,61 @@ BAND = re.compile(
 )
 
 
-@dataclass
-class Found:
-    photos: list[Path | StoredObject | Refusal] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)
-    """Files that are no colour photos, by kind."""
+Source = Path | StoredObject | Refusal
+Kind = TypeVar("Kind", bound=Source, covariant=True)
 
-    def add(self, relative_name: str, photo: Path | StoredObject) -> None:
-        if kind := skipped_as(relative_name):
-            self.skipped[kind] += 1
-        else:
-            self.photos.append(photo)
+
+@dataclass(frozen=True)
+class Found(Generic[Kind]):
+    photos: Iterable[Kind]
+    """A list for a folder. For a bucket, which may hold millions, a stream."""
+    skipped: Counter[str]
+    """Files that are no colour photos, by kind. Complete once `photos` has been read."""
 
 
 def skipped_as(name: str) -> str | None:
     """The kind of file that this is, if it is no colour photo."""
-    suffix = PurePosixPath(name).suffix.lower()
+    suffix = os.path.splitext(name)[1].lower()  # noqa: PTH122 (ten times as fast as a Path)
     if not name or name.endswith("/"):
         return "folder marker"
     if HIDDEN.search(name):
         return "hidden file"
     if suffix not in SUFFIXES:
         return f"{suffix} file" if suffix else "file with no extension"
-    return "single-band file" if BAND.search(name) else None
+    return "single-band file" if suffix == ".tif" and BAND.search(name) else None
 
 
-def find_in_bucket(storage: Storage, url: str) -> Found:
-    bucket, _, path = url.partition("://")[2].partition("/")
-    found = Found()
-    for stored in storage.listing(bucket, path):
-        if stored.key == path and not path.endswith("/"):
-            found.photos.append(stored)
-        else:
-            found.add(stored.key[len(path) :].lstrip("/"), stored)
-    return found
+def find_in_bucket(storage: Storage, url: str) -> Found[StoredObject]:
+    bucket, path = split_url(url)
+    skipped: Counter[str] = Counter()
+
+    def photos() -> Iterator[StoredObject]:
+        for stored in storage.listing(bucket, path):
+            named_outright = stored.key == path and not path.endswith("/")
+            if not named_outright and (kind := skipped_as(stored.key[len(path) :].lstrip("/"))):
+                skipped[kind] += 1
+            else:
+                yield stored
+
+    return Found(photos(), skipped)
 
 
-def find_on_disk(path: Path) -> Found:
+def find_on_disk(path: Path) -> Found[Source]:
     """A file that is named outright is taken for a photo, whatever it is called."""
     if not path.exists():
         raise LeafscoutError(f"{path} does not exist")
-    top, found = path.resolve(), Found()
-    if not top.is_dir():
-        found.photos.append(top)
-        return found
-    for file in _walk(top, found.photos):
-        found.add(file.relative_to(top).as_posix(), file)
-    return found
+    top = path.resolve()
+    photos: list[Source] = [] if top.is_dir() else [top]
+    skipped: Counter[str] = Counter()
+    for file in _walk(top, photos) if top.is_dir() else ():
+        if kind := skipped_as(file.relative_to(top).as_posix()):
+            skipped[kind] += 1
+        else:
+            photos.append(file)
+    return Found(photos, skipped)
 
 
-def _walk(top: Path, refusals: list[Path | StoredObject | Refusal]) -> Iterator[Path]:
+def _walk(top: Path, refusals: list[Source]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         refusals.append(Refusal(name=_spelt(error.filename), reason=f"{error.strerror}"))
 
@@ -88,7 +94,7 @@ def _walk(top: Path, refusals: list[Path | StoredObject | Refusal]) -> Iterator[
         yield from (Path(folder, name) for name in sorted(files))
 
 
-def store(storage: Storage, photo: Path | StoredObject | Refusal) -> StoredObject | Refusal:
+def store(storage: Storage, photo: Source) -> StoredObject | Refusal:
     """Upload a local file; anything else is already where it belongs."""
     if not isinstance(photo, Path):
         return photo

@@ -8,7 +8,10 @@ from redis import Redis
 
 NAME = "leafscout"
 TASK = "leafscout.process_jobs"
+ENQUEUE_TASK = "leafscout.enqueue"
 BATCH_JOBS = 16
+# Jobs beyond these wait in the ledger alone, and are sent as the queue runs dry.
+MOST_MESSAGES = 256
 TIMEOUTS = {"socket_connect_timeout": 5, "socket_timeout": 15}
 
 
@@ -28,6 +31,7 @@ def celery_config(redis_url: str) -> dict[str, Any]:
         "worker_concurrency": 2,
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,
+        "beat_scheduler": "worker.beat:LedgerScheduler",
     }
 
 
@@ -38,7 +42,8 @@ class Queue:
         self._celery.conf.update(celery_config(redis_url))
 
     def send(self, job_ids: Sequence[int], batch_jobs: int = BATCH_JOBS) -> None:
-        for start in range(0, len(job_ids), batch_jobs):
+        room = max(0, MOST_MESSAGES - self.waiting()) if job_ids else 0
+        for start in range(0, len(job_ids), batch_jobs)[:room]:
             batch = list(job_ids[start : start + batch_jobs])
             self._celery.send_task(TASK, [batch], ignore_result=True)
 

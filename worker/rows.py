@@ -1,6 +1,6 @@
 """Spells the pipeline's findings as the database's rows."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from db.ledger import LeasedJob
@@ -25,21 +25,24 @@ def ending(job: LeasedJob, sha256: str | None, outcome: Findings | LeafscoutErro
     return Ending(job=job, reason=str(outcome), photo=damaged or None)
 
 
+def clock_and_offset(moment: datetime | None) -> tuple[datetime | None, int | None]:
+    """A time with no offset is stored as it is, and read in whichever zone its field has."""
+    offset = moment.utcoffset() if moment else None
+    offset_min = None if offset is None else offset // timedelta(minutes=1)
+    return moment and moment.replace(tzinfo=None), offset_min
+
+
 def _photo(
     sha256: str | None, metadata: Metadata, width: int | None = None, height: int | None = None
 ) -> dict[str, Any]:
-    taken_at = metadata.taken_at
-    offset = taken_at.utcoffset() if taken_at else None
+    clock, offset_min = clock_and_offset(metadata.taken_at)
     return {
         "sha256": sha256,
         "width": width,
         "height": height,
-        "camera_clock": taken_at.replace(tzinfo=None) if taken_at else None,
-        "utc_offset_min": None if offset is None else offset // timedelta(minutes=1),
-        "latitude": metadata.latitude,
-        "longitude": metadata.longitude,
-        "from_drone": metadata.from_drone,
-    }
+        "camera_clock": clock,
+        "utc_offset_min": offset_min,
+    } | {name: value for name, value in vars(metadata).items() if name != "taken_at"}
 
 
 def _leaf(leaf: Leaf) -> dict[str, Any]:

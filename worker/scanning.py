@@ -1,21 +1,25 @@
 """Queues a scan's photos and waits until each one has ended."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from db import ledger, progress
-from db.ledger import Assignment, Enqueued, Refusal, StoredObject
+from db import progress
+from db.tables import Priority
+from db.tally import Tally
+from db.uploads import Assignment, Refusal, StoredObject
 from reports.summary import counted
 from reports.text import printable
-from worker.bundles import ensure_active
+from worker.arrivals import Arrivals
 from worker.companion import Companion
-from worker.intake import Found, store
+from worker.intake import Found, Source, store
 from worker.queue import BATCH_JOBS
 from worker.services import Services
 
@@ -27,72 +31,74 @@ NO_WORKER = "No worker is alive. The photos are queued: start one with `leafscou
 
 
 class Scan:
-    def __init__(self, services: Services, companion: Companion | None, bars: Progress) -> None:
-        self._services, self._companion, self._bars = services, companion, bars
-        self._bundle_id = ensure_active(services)
-        self._unfinished: set[int] = set()
-        self._total = self._read = 0
-        self._reading = bars.add_task("Queueing", total=None)
+    def __init__(
+        self, services: Services, companion: Companion | None, bars: Progress, tally: Tally
+    ) -> None:
+        self._services, self._companion, self._bars, self._tally = services, companion, bars, tally
+        self._awaited: set[int] = set()
         self._said: set[str] = set()
         self._line_due = time.monotonic() + LINE_EVERY_S
 
-    def submit(self, found: Found, assignment: Assignment) -> Enqueued:
+    def submit(self, found: Found[Source], assignment: Assignment) -> None:
         """Chunks start small, so that the worker is busy while later photos are uploaded."""
-        jobs, start, size = Enqueued([], []), 0, BATCH_JOBS
-        total = self._read + len(found.photos)
+        arrivals = Arrivals(self._services, assignment, Priority.SCAN)
+        total = len(found.photos) if isinstance(found.photos, Sized) else None
+        reading = self._bars.add_task("Queueing", total=total)
+        photos, size, read = iter(found.photos), BATCH_JOBS, 0
         with ThreadPoolExecutor(UPLOADERS, "upload") as uploaders:
-            while chunk := found.photos[start : start + size]:
-                stored = []
-                for each in uploaders.map(partial(store, self._services.storage), chunk):
-                    stored.append(each)
-                    self._read += 1
-                    self._bars.update(self._reading, completed=self._read, total=total)
-                    self._now_and_then(f"Queued {self._read:,} of {total:,} photos")
-                for added in self._enqueue(stored, assignment):
-                    jobs.new.extend(added.new)
-                    jobs.known.extend(added.known)
-                start, size = start + size, min(2 * size, LARGEST_CHUNK)
-        return jobs
+            while chunk := list(islice(photos, size)):
+                each = uploaders.map if isinstance(chunk[0], Path) else map
+                self._admit(arrivals, list(each(partial(store, self._services.storage), chunk)))
+                read, size = (
+                    read + len(chunk),
+                    min(2 * size, LARGEST_CHUNK if total is None else 128),
+                )
+                self._bars.update(reading, completed=read)
+                self._now_and_then(f"Queued {read:,} photos")
+        self._tally.skipped.update(found.skipped)
 
-    def _enqueue(
-        self, stored: list[StoredObject | Refusal], assignment: Assignment
-    ) -> tuple[Enqueued, Enqueued]:
-        objects = [each for each in stored if isinstance(each, StoredObject)]
-        refusals = [each for each in stored if isinstance(each, Refusal)]
-        with self._services.database.begin() as connection:
-            ledger.forget_refusals(connection, [each.name for each in objects])
-            queued = ledger.enqueue(connection, objects, assignment, self._bundle_id)
-            refused = ledger.refuse(connection, refusals, assignment, self._bundle_id)
-            self._unfinished.update(progress.unfinished(connection, queued.new + queued.known))
-        self._services.queue.send(queued.new)
-        self._total = len(self._unfinished)
-        if self._companion and self._unfinished:
+    def _admit(self, arrivals: Arrivals, stored: list[StoredObject | Refusal]) -> None:
+        enqueued = arrivals.admit([each for each in stored if isinstance(each, StoredObject)])
+        # Local files with the same bytes share one job.
+        distinct = set(enqueued.jobs) - self._awaited
+        self._tally.skipped["copy of a photo"] += len(enqueued.jobs) - len(distinct)
+        ended = distinct - enqueued.waiting
+        ended.update(arrivals.refuse(each) for each in stored if isinstance(each, Refusal))
+        with self._services.database.connect() as connection:
+            self._tally.add(connection, ended, fresh=False)
+        self.expect(enqueued.waiting)
+
+    def expect(self, job_ids: set[int]) -> None:
+        self._awaited |= job_ids
+        if self._companion and job_ids:
             self._companion.keep_running(0)
-        return queued, refused
 
     def wait(self) -> None:
-        if not self._unfinished:
+        """Jobs end roughly in order, so only the first few that remain are watched at a time."""
+        total, later = len(self._awaited), iter(sorted(self._awaited))
+        if not total:
             return
-        self._bars.console.out(f"Diagnosing {counted(self._total, 'photo')}")
-        diagnosing = self._bars.add_task("Diagnosing", total=self._total)
-        while self._unfinished:
-            asked = time.monotonic()
+        self._bars.console.out(f"Diagnosing {counted(total, 'photo')}")
+        diagnosing = self._bars.add_task("Diagnosing", total=total)
+        waiting: dict[int, str | None] = {}
+        ended = 0
+        while watched := {*waiting, *islice(later, LARGEST_CHUNK - len(waiting))}:
             with self._services.database.connect() as connection:
-                waiting = progress.unfinished(connection, self._unfinished)
+                waiting = progress.unfinished(connection, watched)
                 deserted = not self._companion and not progress.live_workers(connection)
-            self._unfinished = set(waiting)
-            ended = self._total - len(waiting)
+            ended += len(watched) - len(waiting)
             self._bars.update(diagnosing, completed=ended)
-            self._now_and_then(f"Diagnosed {ended:,} of {self._total:,} photos")
+            self._now_and_then(f"Diagnosed {ended:,} of {total:,} photos")
             notes = {f"Trying again: {reason}" for reason in waiting.values() if reason}
             for note in (notes | {NO_WORKER} if deserted and waiting else notes) - self._said:
                 self._said.add(note)
                 self._bars.console.out(printable(note))
             if waiting:
-                # A long list of jobs is asked after less often, so asking stays a small cost.
-                time.sleep(max(POLL_S, 20 * min(time.monotonic() - asked, 0.5)))
+                time.sleep(POLL_S * (1 + len(waiting) // 100))
                 if self._companion:
                     self._companion.keep_running(ended)
+        with self._services.database.connect() as connection:
+            self._tally.add(connection, self._awaited, fresh=True)
 
     def _now_and_then(self, line: str) -> None:
         """Progress for a log file, where bars cannot be drawn."""
@@ -102,14 +108,14 @@ class Scan:
 
 
 @contextmanager
-def scanning(services: Services, companion: Companion | None) -> Iterator[Scan]:
+def scanning(services: Services, companion: Companion | None, tally: Tally) -> Iterator[Scan]:
     """The block submits photos, and ends once they have all ended."""
     console = Console(stderr=True, highlight=False)
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     try:
         with bars:
-            scan = Scan(services, companion, bars)
+            scan = Scan(services, companion, bars, tally)
             yield scan
             scan.wait()
     except KeyboardInterrupt:

@@ -2,19 +2,28 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from platformdirs import site_cache_path, user_cache_path, user_data_path
-from pydantic import AliasChoices, Field, ValidationError, ValidationInfo, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AliasChoices,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from models.errors import LeafscoutError
+from worker.patterns import compile_pattern
 
 SCHEMES = {
     "database_url": ("postgresql", "postgres"),
     "redis_url": ("redis", "rediss"),
     "s3_url": ("https", "http"),
+    "sqs_url": ("https", "http"),
 }
 
 
@@ -35,6 +44,23 @@ class Settings(BaseSettings):
         default=None, validation_alias=AliasChoices("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
     )
     bucket: str | None = None
+    source_buckets: Annotated[list[str], NoDecode] = []
+    key_patterns: Annotated[list[str], NoDecode] = []
+    token: SecretStr | None = Field(default=None, min_length=16)
+    sqs_url: str | None = None
+
+    @field_validator("source_buckets", "key_patterns", mode="before")
+    @classmethod
+    def _listed(cls, typed: str | list[str]) -> list[str]:
+        parts = typed.split(",") if isinstance(typed, str) else typed
+        return [part.strip() for part in parts if part.strip()]
+
+    @field_validator("key_patterns")
+    @classmethod
+    def _readable(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            compile_pattern(pattern)
+        return patterns
 
     @field_validator("home", "cache")
     @classmethod

@@ -6,7 +6,8 @@ upload overwrites another, and the pixels outlive whatever happens to the user's
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,13 @@ from botocore.exceptions import ClientError
 from botocore.session import Session
 from filelock import FileLock
 
-from db.ledger import StoredObject
+from db.uploads import StoredObject
 from models.errors import UnreadablePhotoError
 from models.limits import check_size
 
 ORIGINALS = "leafscout/originals/"
 BUNDLES = "leafscout/bundles/"
+OWN_FOLDERS = (ORIGINALS, BUNDLES)
 OVERWRITTEN = "overwritten: the object changed before a worker could fetch it"
 # Any other error is the server's or the credentials' fault, not one object's.
 OBJECT_FAULTS = {
@@ -35,6 +37,7 @@ CONFIG = Config(
     # Many S3-compatible servers reject the checksums that boto3 sends by default.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
+    signature_version="s3v4",
     connect_timeout=5,
     read_timeout=30,
     retries={"mode": "standard", "total_max_attempts": 3},
@@ -79,17 +82,33 @@ class Storage:
                 self._own.put_object(Bucket=self.bucket, Key=key, Body=data)
 
     def _size(self, key: str) -> int | None:
+        head = self._head(self.bucket, key)
+        return int(head["ContentLength"]) if head else None
+
+    def _head(self, bucket: str, key: str) -> Any:
         try:
-            return int(self._own.head_object(Bucket=self.bucket, Key=key)["ContentLength"])
+            return self._client(bucket).head_object(Bucket=bucket, Key=key)
         except ClientError as error:
             if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
                 return None
             raise
 
+    def current(self, bucket: str, key: str) -> StoredObject | None:
+        head = self._head(bucket, key)
+        return stored_object(bucket, key, head["ETag"], head["LastModified"]) if head else None
+
     def fetch(self, bucket: str, key: str, version: str | None = None) -> bytes:
-        """The object's bytes. With a `version`, only if the object is still that version."""
+        """The object's bytes. With a `version`, those that had this ETag, or none."""
         try:
-            response = self._client(bucket).get_object(Bucket=bucket, Key=key)
+            return self._read(bucket, key, version)
+        except UnreadablePhotoError:
+            if version is None or not (kept := self._kept_version(bucket, key, version)):
+                raise
+            return self._read(bucket, key, version, VersionId=kept)
+
+    def _read(self, bucket: str, key: str, version: str | None, **which: str) -> bytes:
+        try:
+            response = self._client(bucket).get_object(Bucket=bucket, Key=key, **which)
         except ClientError as error:
             if cause := OBJECT_FAULTS.get(error.response["Error"]["Code"]):
                 raise UnreadablePhotoError(cause) from None
@@ -99,6 +118,15 @@ class Storage:
                 raise UnreadablePhotoError(OVERWRITTEN)
             check_size(response["ContentLength"])
             return bytes(response["Body"].read())
+
+    def _kept_version(self, bucket: str, key: str, version: str) -> str | None:
+        """Its version id, if the bucket keeps old versions and the worker may list them."""
+        with suppress(ClientError):
+            newest = self._client(bucket).list_object_versions(Bucket=bucket, Prefix=key)
+            for each in newest.get("Versions", []):
+                if (each["Key"], _version(each)) == (key, version):
+                    return each.get("VersionId")
+        return None
 
     def delete(self, key: str) -> None:
         self._own.delete_object(Bucket=self.bucket, Key=key)
@@ -111,14 +139,24 @@ class Storage:
             for each in page.get("Contents", []):
                 key = each["Key"]
                 wanted = key == path or key.startswith(folder)
-                if wanted and not key.startswith((ORIGINALS, BUNDLES)):
-                    yield StoredObject(
-                        bucket=bucket,
-                        key=key,
-                        version=_version(each),
-                        name=f"s3://{bucket}/{key}",
-                        uploaded_at=each["LastModified"],
-                    )
+                if wanted and not key.startswith(OWN_FOLDERS):
+                    yield stored_object(bucket, key, each["ETag"], each["LastModified"])
+
+    def upload_url(self, bucket: str, key: str, lasting_s: int) -> str:
+        """Lets its holder PUT this one object."""
+        where = {"Bucket": bucket, "Key": key}
+        return self._client(bucket).generate_presigned_url("put_object", where, lasting_s)
+
+
+def stored_object(bucket: str, key: str, etag: str, uploaded_at: datetime) -> StoredObject:
+    name, version = f"s3://{bucket}/{key}", etag.strip('"')
+    return StoredObject(bucket=bucket, key=key, version=version, name=name, uploaded_at=uploaded_at)
+
+
+def split_url(url: str) -> tuple[str, str]:
+    """The bucket and the path of an `s3://` URL, whose path is not percent-encoded."""
+    bucket, _, path = url.partition("://")[2].partition("/")
+    return bucket, path
 
 
 def _version(described: Mapping[str, Any]) -> str:

@@ -6,6 +6,8 @@ import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects import postgresql
 
+from db.tables import Polygon
+
 revision = "0001"
 down_revision = None
 
@@ -38,7 +40,15 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("time_zone", sa.Text(), nullable=False),
         sa.Column("synthetic", sa.Boolean(), nullable=False),
+        sa.Column("farm", sa.Text(), nullable=True),
+        sa.Column("variety", sa.Text(), nullable=True),
+        sa.Column("planted_on", sa.Date(), nullable=True),
+        sa.Column("harvest_on", sa.Date(), nullable=True),
+        sa.Column("survey_every_days", sa.Integer(), nullable=True),
         sa.CheckConstraint("name <> ''", name=op.f("fields_have_a_name")),
+        sa.CheckConstraint(
+            "harvest_on >= planted_on", name=op.f("fields_harvest_follows_planting")
+        ),
         sa.PrimaryKeyConstraint("id", name=op.f("fields_pkey")),
         schema="leafscout",
     )
@@ -47,6 +57,20 @@ def upgrade() -> None:
         "fields",
         [sa.literal_column("lower(name)")],
         unique=True,
+        schema="leafscout",
+    )
+    op.create_table(
+        "schedules",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("cron", sa.Text(), nullable=False),
+        sa.Column("time_zone", sa.Text(), nullable=False),
+        sa.Column("field", sa.Text(), nullable=True),
+        sa.Column("camera", sa.Text(), nullable=True),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("schedules_pkey")),
+        sa.UniqueConstraint("name", name=op.f("schedules_name_key")),
         schema="leafscout",
     )
     op.create_table(
@@ -59,6 +83,77 @@ def upgrade() -> None:
         schema="leafscout",
     )
     op.create_table(
+        "cameras",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("bay", sa.Text(), nullable=True),
+        sa.Column("latitude", sa.Double(), nullable=True),
+        sa.Column("longitude", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["field_id"],
+            ["leafscout.fields.id"],
+            name=op.f("cameras_field_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("cameras_pkey")),
+        schema="leafscout",
+    )
+    op.create_index(
+        "cameras_name_key",
+        "cameras",
+        [sa.literal_column("lower(name)"), "field_id"],
+        unique=True,
+        schema="leafscout",
+    )
+    op.create_table(
+        "rings",
+        sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("part", sa.Integer(), nullable=False),
+        sa.Column("hole", sa.Integer(), nullable=False),
+        sa.Column("edge", Polygon(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["field_id"],
+            ["leafscout.fields.id"],
+            name=op.f("rings_field_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("field_id", "part", "hole", name=op.f("rings_pkey")),
+        schema="leafscout",
+    )
+    op.create_index(
+        "rings_edge_idx",
+        "rings",
+        ["edge"],
+        unique=False,
+        schema="leafscout",
+        postgresql_using="gist",
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("schedule_id", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column(
+            "started_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.Column("listed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("found", sa.Integer(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["schedule_id"],
+            ["leafscout.schedules.id"],
+            name=op.f("runs_schedule_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
+        sa.UniqueConstraint("schedule_id", "due_at", name=op.f("runs_schedule_id_due_at_key")),
+        schema="leafscout",
+    )
+    op.create_table(
         "uploads",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("bucket", sa.Text(), nullable=False),
@@ -67,12 +162,20 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("uploaded_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("placed_by", sa.Integer(), nullable=False),
         sa.Column("camera", sa.Text(), nullable=True),
         sa.Column("method", sa.Text(), nullable=True),
         sa.Column("targeted", sa.Boolean(), nullable=False),
+        sa.Column("excluded", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("given_clock", sa.DateTime(), nullable=True),
+        sa.Column("given_offset_min", sa.Integer(), nullable=True),
+        sa.Column("bundle_id", sa.Text(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=True),
         sa.CheckConstraint(
             "method IN ('drone', 'fixed_camera', 'handheld')", name=op.f("uploads_method_is_known")
+        ),
+        sa.ForeignKeyConstraint(
+            ["bundle_id"], ["leafscout.bundles.id"], name=op.f("uploads_bundle_id_fkey")
         ),
         sa.ForeignKeyConstraint(
             ["field_id"],
@@ -97,6 +200,9 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("upload_id", sa.BigInteger(), nullable=False),
         sa.Column("bundle_id", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=True),
+        sa.Column("redoes", sa.Text(), nullable=True),
         sa.Column("state", sa.Text(), server_default="queued", nullable=False),
         sa.Column("attempts", sa.Integer(), server_default="0", nullable=False),
         sa.Column("lease", sa.Uuid(), nullable=True),
@@ -128,6 +234,9 @@ def upgrade() -> None:
             ["bundle_id"], ["leafscout.bundles.id"], name=op.f("jobs_bundle_id_fkey")
         ),
         sa.ForeignKeyConstraint(
+            ["run_id"], ["leafscout.runs.id"], name=op.f("jobs_run_id_fkey"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
             ["upload_id"],
             ["leafscout.uploads.id"],
             name=op.f("jobs_upload_id_fkey"),
@@ -138,12 +247,28 @@ def upgrade() -> None:
         schema="leafscout",
     )
     op.create_index(
+        "jobs_of_run",
+        "jobs",
+        ["run_id"],
+        unique=False,
+        schema="leafscout",
+        postgresql_where="run_id IS NOT NULL",
+    )
+    op.create_index(
         "jobs_queued",
         "jobs",
-        ["id"],
+        ["priority", "id"],
         unique=False,
         schema="leafscout",
         postgresql_where="state = 'queued'",
+    )
+    op.create_index(
+        "jobs_redoing",
+        "jobs",
+        ["redoes"],
+        unique=False,
+        schema="leafscout",
+        postgresql_where="finished_at IS NULL AND redoes <> ''",
     )
     op.create_index(
         "jobs_running",
@@ -152,6 +277,14 @@ def upgrade() -> None:
         unique=False,
         schema="leafscout",
         postgresql_where="state = 'running'",
+    )
+    op.create_index(
+        "jobs_suspect",
+        "jobs",
+        ["id"],
+        unique=False,
+        schema="leafscout",
+        postgresql_where="state = 'queued' AND attempts > 0",
     )
     op.create_table(
         "photos",
@@ -164,6 +297,9 @@ def upgrade() -> None:
         sa.Column("latitude", sa.Double(), nullable=True),
         sa.Column("longitude", sa.Double(), nullable=True),
         sa.Column("from_drone", sa.Boolean(), nullable=False),
+        sa.Column("camera_model", sa.Text(), nullable=True),
+        sa.Column("flight_height_m", sa.Double(), nullable=True),
+        sa.Column("gimbal_pitch_deg", sa.Double(), nullable=True),
         sa.CheckConstraint("sha256 ~ '^[0-9a-f]{64}$'", name=op.f("photos_sha256_is_hex")),
         sa.CheckConstraint(
             "(latitude IS NULL) = (longitude IS NULL)"

@@ -1,5 +1,17 @@
 CREATE SCHEMA report;
 
+INSERT INTO leafscout.fields (id, name, time_zone, synthetic) VALUES (0, 'unassigned', 'UTC', false);
+
+-- The smallest field whose boundary holds a position, or else `unassigned`.
+CREATE FUNCTION leafscout.field_at(longitude float8, latitude float8) RETURNS bigint
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN coalesce((
+    SELECT field_id FROM leafscout.rings
+    WHERE edge @> point(longitude, latitude)
+    GROUP BY field_id, part HAVING max(hole) = 0
+    ORDER BY max(abs(area(path(edge)))), field_id LIMIT 1
+), 0);
+
 -- Each photo once, placed in its survey and site. Until a worker has read an upload, nobody knows
 -- whether it is a copy or when it was taken, so it stands as a photo of the day it arrived.
 CREATE VIEW leafscout.placed_photos AS
@@ -13,7 +25,7 @@ SELECT
         'handheld'
     ) AS method,
     coalesce(
-        'camera ' || u.camera,
+        'camera ' || lower(u.camera),
         'cell ' || cell.north || ' '
             || floor(p.longitude * 11132 * cos(radians((cell.north + 0.5) / 11132))),
         'photo ' || u.id
@@ -22,27 +34,34 @@ SELECT
     CASE WHEN r.id IS NOT NULL THEN 'done' ELSE j.state END AS state,
     CASE WHEN r.id IS NULL THEN j.reason END AS reason,
     captured.at AS taken_at,
-    p.camera_clock IS NULL AS taken_at_is_upload_time,
-    p.latitude,
-    p.longitude,
+    coalesce(u.given_clock, p.camera_clock) IS NULL AS taken_at_is_upload_time,
+    coalesce(p.latitude, c.latitude) AS latitude,
+    coalesce(p.longitude, c.longitude) AS longitude,
     p.width,
     p.height,
-    u.camera,
+    coalesce(c.name, u.camera) AS camera,
+    c.bay,
+    p.camera_model,
+    p.flight_height_m,
+    p.gimbal_pitch_deg,
     u.targeted,
+    u.excluded,
     f.synthetic,
     u.sha256,
-    j.bundle_id AS bundle,
+    u.bundle_id AS bundle,
     r.quality,
     r.advice,
     r.id AS result_id
 FROM leafscout.uploads u
 JOIN leafscout.fields f ON f.id = u.field_id
-JOIN leafscout.jobs j ON j.upload_id = u.id
-JOIN leafscout.bundles b ON b.id = j.bundle_id AND b.active
+LEFT JOIN leafscout.cameras c ON c.field_id = u.field_id AND lower(c.name) = lower(u.camera)
+LEFT JOIN leafscout.jobs j ON j.upload_id = u.id AND j.bundle_id = u.bundle_id
 LEFT JOIN leafscout.photos p ON p.upload_id = u.id
-LEFT JOIN leafscout.results r ON r.sha256 = p.sha256 AND r.bundle_id = j.bundle_id
+LEFT JOIN leafscout.results r ON r.sha256 = p.sha256 AND r.bundle_id = u.bundle_id
 CROSS JOIN LATERAL (
     SELECT coalesce(
+        (u.given_clock - make_interval(mins => u.given_offset_min)) AT TIME ZONE 'UTC',
+        u.given_clock AT TIME ZONE f.time_zone,
         (p.camera_clock - make_interval(mins => p.utc_offset_min)) AT TIME ZONE 'UTC',
         p.camera_clock AT TIME ZONE f.time_zone,
         u.uploaded_at
@@ -52,10 +71,13 @@ CROSS JOIN LATERAL (
 CROSS JOIN LATERAL (SELECT floor(p.latitude * 11132) AS north) cell
 WHERE u.sha256 IS NULL OR p.upload_id IS NOT NULL;
 
+CREATE VIEW leafscout.counted_photos AS SELECT * FROM leafscout.placed_photos WHERE NOT excluded;
+
 CREATE VIEW report.photos AS
 SELECT
     photo_id, field, day, method, site, photo, state, reason, taken_at, taken_at_is_upload_time,
-    latitude, longitude, width, height, camera, targeted, synthetic, sha256, bundle, quality, advice,
+    latitude, longitude, width, height, camera, bay, camera_model, flight_height_m,
+    gimbal_pitch_deg, targeted, excluded, synthetic, sha256, bundle, quality, advice,
     CASE WHEN state = 'done' THEN
         (SELECT count(*) FROM leafscout.leaves l WHERE l.result_id = p.result_id)
     END AS leaves
@@ -66,7 +88,7 @@ SELECT
     l.id AS leaf_id, p.photo_id, p.field, p.day, p.method, p.site, p.photo, p.taken_at, p.latitude,
     p.longitude, l.outcome, l.diagnosis, l.confidence, l.ranked, l.severity_pct, l.x0, l.y0, l.x1,
     l.y1, l.area_px, l.score, l.outline, p.targeted, p.synthetic, p.bundle
-FROM leafscout.placed_photos p
+FROM leafscout.counted_photos p
 JOIN leafscout.leaves l USING (result_id);
 
 CREATE VIEW report.lesions AS
@@ -80,13 +102,14 @@ JOIN leafscout.lesions s USING (leaf_id);
 -- means over its photos. Photos aimed at sick plants are no sample, and are left out.
 CREATE VIEW leafscout.sites AS
 SELECT
-    field, day, method, site, synthetic, bundle,
+    field, day, method, site, synthetic,
+    string_agg(DISTINCT bundle, '+') AS bundles,
     count(l.assessed) AS photos,
     coalesce(avg(l.assessed), 0)::float8 AS assessed,
     coalesce(avg(l.unidentified), 0)::float8 AS unidentified,
     coalesce(avg(l.uncertain), 0)::float8 AS uncertain,
     array_agg(result_id) FILTER (WHERE l.assessed > 0) AS result_ids
-FROM leafscout.placed_photos p
+FROM leafscout.counted_photos p
 LEFT JOIN LATERAL (
     SELECT
         count(*) FILTER (WHERE outcome IN ('diagnosed', 'diseased')) AS assessed,
@@ -94,7 +117,7 @@ LEFT JOIN LATERAL (
         count(*) FILTER (WHERE outcome = 'uncertain') AS uncertain
     FROM leafscout.leaves l WHERE l.result_id = p.result_id
 ) l ON p.state = 'done' AND NOT p.targeted
-GROUP BY field, day, method, site, synthetic, bundle;
+GROUP BY field, day, method, site, synthetic;
 
 CREATE VIEW report.surveys AS
 SELECT
@@ -119,8 +142,9 @@ FROM (
         sum(l.uncertain)::bigint AS leaves_uncertain,
         sum(l.not_tomato)::bigint AS leaves_not_tomato,
         sum(l.unusable)::bigint AS leaves_unusable,
-        synthetic, bundle
-    FROM leafscout.placed_photos p
+        synthetic,
+        string_agg(DISTINCT bundle, '+' ORDER BY bundle) AS bundle
+    FROM leafscout.counted_photos p
     CROSS JOIN LATERAL (
         SELECT
             count(*) AS leaves,
@@ -131,7 +155,7 @@ FROM (
             count(*) FILTER (WHERE outcome = 'unusable') AS unusable
         FROM leafscout.leaves l WHERE l.result_id = p.result_id
     ) l
-    GROUP BY field, day, method, synthetic, bundle
+    GROUP BY field, day, method, synthetic
 ) s
 LEFT JOIN (
     SELECT field, day, method, sum(assessed) AS assessed, sum(uncertain) AS uncertain
@@ -186,7 +210,7 @@ SELECT
         ELSE leafscout.share(coalesce(found.affected, 0) + s.unidentified, s.assessed)
     END AS incidence_with_unidentified,
     clustering.design_effect,
-    CASE WHEN d.disease <> ALL (b.without_lesions) AND (found.leaves IS NULL OR found.rated > 0)
+    CASE WHEN d.disease = ANY (b.rated) AND (found.leaves IS NULL OR found.rated > 0)
         THEN coalesce(found.severity, 0) / nullif(s.assessed, 0)
     END AS severity_mean_all_leaves_pct,
     found.severity / nullif(found.rated, 0) AS severity_mean_affected_leaves_pct,
@@ -194,20 +218,29 @@ SELECT
         AS severity_median_affected_leaves_pct,
     leafscout.weighted_percentile(found.severities, found.weights, 0.9)
         AS severity_p90_affected_leaves_pct,
-    s.synthetic, s.bundle
+    s.synthetic, b.bundle
 FROM (
     SELECT
-        field, day, method, synthetic, bundle,
+        field, day, method, synthetic,
+        string_to_array(string_agg(DISTINCT bundles, '+'), '+') AS bundles,
         sum(assessed * photos)::bigint AS leaves_assessed,
         count(*) FILTER (WHERE assessed > 0) AS sites,
         sum(assessed) AS assessed,
         sum(assessed ^ 2) AS assessed_squared,
         sum(unidentified) AS unidentified
     FROM leafscout.sites
-    GROUP BY field, day, method, synthetic, bundle
+    GROUP BY field, day, method, synthetic
 ) s
-JOIN leafscout.bundles b ON b.id = s.bundle
-CROSS JOIN unnest(b.diseases || ARRAY['any_disease', 'unidentified']) AS d (disease)
+-- A survey has several bundles only if photos came both before and after an activation.
+CROSS JOIN LATERAL (
+    SELECT
+        string_agg(DISTINCT id, '+' ORDER BY id) AS bundle,
+        array_agg(DISTINCT disease) AS diseases,
+        array_agg(DISTINCT disease) FILTER (WHERE disease <> ALL (without_lesions)) AS rated
+    FROM leafscout.bundles, unnest(diseases || ARRAY['any_disease', 'unidentified']) AS disease
+    WHERE id = ANY (s.bundles)
+) b
+CROSS JOIN unnest(b.diseases) AS d (disease)
 LEFT JOIN (
     SELECT
         field, day, method, disease,

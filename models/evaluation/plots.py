@@ -18,11 +18,11 @@ CONFIDENCE_BINS = 5
 def draw_evaluation(evaluation: Evaluation, title: str, path: Path) -> None:
     figure = Figure(figsize=(16, 10), dpi=80, layout="constrained")
     figure.suptitle(title)
-    upper, lower = figure.add_gridspec(2, 1, height_ratios=[3, 2])
-    matrices = upper.subgridspec(1, len(evaluation.answers))
+    halves = figure.add_gridspec(2, 1, height_ratios=[3, 2])
+    matrices, lower = halves[0].subgridspec(1, len(evaluation.answers)), halves[1].subgridspec(1, 2)
     for at, (source, answers) in enumerate(evaluation.answers.items()):
         _confusion(figure.add_subplot(matrices[at]), source, answers)
-    reliability, severity = (figure.add_subplot(lower.subgridspec(1, 2)[at]) for at in range(2))
+    reliability, severity = (figure.add_subplot(lower[at]) for at in range(2))
     _reliability(reliability, evaluation.answers)
     _severity(severity, evaluation.ratings)
     figure.savefig(path)

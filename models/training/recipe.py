@@ -1,6 +1,7 @@
 """How the default bundle is made, from the first training step to its thresholds."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,16 +14,17 @@ from models.pipeline import Pipeline
 from models.runtimes import open_runtime
 from models.training.calibration import calibrate, error_rates
 from models.training.crops import CROP_PX
-from models.training.detector import SIDE_PX, DetectorLoss
+from models.training.detector import DetectorLoss
 from models.training.leaves import gather_leaves
 from models.training.loop import Schedule, fit
 from models.training.reader import ReaderLoss
+from models.training.scenes import SIDE_PX
 from models.training.teacher import MaskTeacher, TeacherLoss, complete_masks
 from models.weights import save_network
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-STEPS = {"detector": 3000, "teacher": 500, "reader": 3600}
-LEARNING_RATES = {"detector": 1.5e-3, "teacher": 3e-3, "reader": 1.5e-3}
+STEPS = {"detector": 3000, "detector-again": 2500, "teacher": 500, "reader": 3600}
+LEARNING_RATES = {"detector": 1.5e-3, "detector-again": 1e-3, "teacher": 3e-3, "reader": 1.5e-3}
 TRAINED_ON = (
     "PlantDoc (Singh et al. 2020), CC BY 4.0",
     "PlantVillage (Hughes and Salathé 2015), CC BY-SA 3.0",
@@ -32,8 +34,8 @@ TRAINED_ON = (
     "BRACOL (Esgario et al.), MIT",
     "Leaf disease masks (Fakhre Alam), CC0",
     "Grape leaf masks (pavel-didin), MIT",
-    "Model-labelled outlines (SAM 2.1) and lesion masks (DINOv2 teacher)",
-    "Rendered leaves and lesions",
+    "Model-labelled outlines (SAM 2.1), lesion masks (DINOv2 teacher) and further leaf boxes",
+    "Rendered leaves, lesions and fruit",
 )
 
 
@@ -63,6 +65,8 @@ def train_bundle(run: Run, cache: Path) -> None:
     schedule = run.begin("detector")
     detector = LeafDetector(BACKBONE, pretrained=True)
     fit(detector, lambda: DetectorLoss(run.data), schedule)
+    first_round = deepcopy(detector)
+    fit(detector, lambda: DetectorLoss(run.data, first_round), run.begin("detector-again"))
     save_network(detector, run.out / "detector.safetensors")
 
     schedule = run.begin("reader")

@@ -1,42 +1,66 @@
-"""`leafscout train` and `leafscout evaluate`."""
+"""`leafscout bundles` and `leafscout reprocess`."""
 
-import json
-import sys
-from dataclasses import asdict
-from pathlib import Path
+from datetime import date
 
-from models.bundle import open_bundle
-from models.evaluation.figure import Figure
-from models.evaluation.plots import draw_evaluation
-from models.evaluation.suite import evaluate
-from reports.text import table_lines
-from worker.commands.diagnose import open_pipeline
+from db import bundles, progress
+from db.selection import Selection
+from db.tally import Tally
+from models.bundle import SHIPPED, open_bundle
+from models.runtimes import open_runtime
+from reports.summary import counted
+from reports.text import printable, table_lines
+from worker.bundles import publish
+from worker.companion import companion_if_needed
+from worker.fields import FieldBook
+from worker.scanning import scanning
+from worker.services import Services
 from worker.settings import read_settings
 
 
-def train_on(data: Path, out: Path, seed: int, length: float) -> None:
-    from models.training.recipe import Run, train_bundle
-
-    train_bundle(Run(data=data, out=out, seed=seed, length=length), read_settings().cache)
-    print(f"Bundle {open_bundle(out.resolve()).id} is in {out}")
-
-
-def print_figures(data: Path, bundle: str, split: str, as_json: bool, plots: Path | None) -> None:
-    pipeline = open_pipeline(bundle)
-    evaluation = evaluate(pipeline, data, split)
-    title = f"Bundle {pipeline.bundle.id} on the {split} split, {pipeline.runtime.description}"
-    if as_json:
-        print(*(json.dumps(asdict(figure)) for figure in evaluation.figures), sep="\n")
-    else:
-        columns = ("Figure", "Data", "Value", "95 % interval", "Leaves")
-        print(title, "", *table_lines(columns, map(_row, evaluation.figures)), sep="\n")
-    path = plots or Path(f"leafscout-evaluation-{split}.png")
-    draw_evaluation(evaluation, title, path)
-    print(f"Plots: {path.absolute()}", file=sys.stderr)
+def print_bundles() -> None:
+    with Services(read_settings()).database.connect() as connection:
+        rows = {row.id: tuple(row) for row in bundles.known_bundles(connection)}
+    for shipped in map(open_bundle, sorted(SHIPPED.iterdir())):
+        rows.setdefault(shipped.id, (shipped.id, shipped.manifest.name, False, "not yet", 0))
+    print(*table_lines(("id", "name", "active", "added", "results"), rows.values()), sep="\n")
 
 
-def _row(figure: Figure) -> tuple[str, str, str, str, int]:
-    if figure.value is None:
-        return figure.name, figure.data, "n/a", "", 0
-    interval = f"{figure.low:.3f} to {figure.high:.3f}"
-    return figure.name, figure.data, f"{figure.value:.3f}", interval, figure.sample
+def activate_bundle(which: str) -> None:
+    """`which` is a known bundle's id, a shipped one's name, or a folder."""
+    services = Services(read_settings())
+    with services.database.connect() as connection:
+        known = [row.id for row in bundles.known_bundles(connection)]
+    if which not in known:
+        bundle = open_bundle(which)
+        # One that cannot be loaded would stop every worker.
+        open_runtime(bundle, services.settings.device, services.settings.cache)
+        publish(services, bundle)
+        which = bundle.id
+    with services.database.begin() as connection:
+        bundles.activate(connection, which)
+    print(f"Bundle {which} is active for new photos. `leafscout reprocess` runs it on old ones.")
+
+
+def reprocess_photos(fields: list[str], first_day: date | None, last_day: date | None) -> int:
+    """Returns the exit status: 1 if any photo failed."""
+    services = Services(read_settings())
+    services.check()
+    with services.database.begin() as connection:
+        names = [FieldBook(connection).existing(name).name for name in fields]
+        selection = Selection(
+            fields=names, first_day=first_day or date.min, last_day=last_day or date.max
+        )
+        job_ids = bundles.reprocess(connection, selection)
+    services.queue.send(job_ids)
+    with (
+        companion_if_needed(services) as companion,
+        scanning(services, companion, Tally(None)) as scan,
+    ):
+        scan.expect(set(job_ids))
+    with services.database.connect() as connection:
+        failures = progress.failures_by_reason(connection, job_ids)
+    failed = sum(count for _, count, _ in failures)
+    print(f"Reprocessed {counted(len(job_ids) - failed, 'photo')}; {failed:,} failed.")
+    for reason, count, _ in failures:
+        print(printable(f"  {count:,}: {reason}"))
+    return int(failed > 0)

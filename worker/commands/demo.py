@@ -4,13 +4,15 @@ import shutil
 from datetime import date, timedelta
 from pathlib import Path
 
-from db import fields, progress
-from db.ledger import Assignment
-from db.surveys import latest_days
+from db import fields
+from db.tables import PlacedBy
+from db.tally import Tally
+from db.uploads import Assignment
 from models.errors import LeafscoutError
-from models.render.survey import DAYS_BEFORE_THE_LAST, PLOTS, TIME_ZONE, Plot, render_plot
+from models.render.survey import PLOTS, TIME_ZONE, Plot, render_plot
 from reports.summary import counted
-from worker.commands.report import report_path, summarise
+from worker.commands.report import report_path
+from worker.commands.scan import conclude
 from worker.companion import Companion
 from worker.intake import find_on_disk
 from worker.scanning import scanning
@@ -27,22 +29,14 @@ def run_demo(out: Path | None) -> int:
     folder, yesterday = services.settings.home / "demo", date.today() - timedelta(days=1)
     print(f"Rendering a synthetic survey of {len(PLOTS)} fields in {folder}", flush=True)
     with Companion(services, all_local=True) as companion:
-        jobs = {}
-        with scanning(services, companion) as scan:
+        tally = Tally(expected_field=None)
+        with scanning(services, companion, tally) as scan:
             for plot in PLOTS:
                 field_id, photos = _open_field(services, plot), folder / plot.name.split()[1]
                 render_plot(plot, yesterday, photos)
-                assignment = Assignment(field_id=field_id, method="drone")
-                jobs[field_id] = scan.submit(find_on_disk(photos), assignment).new
-        with services.database.connect() as connection:
-            tallies = [progress.tally(connection, ids, field_id) for field_id, ids in jobs.items()]
-            count = len(DAYS_BEFORE_THE_LAST)
-            days = {plot.name: latest_days(connection, plot.name, count) for plot in PLOTS}
-        done = counted(sum(each.done for each in tallies), "synthetic photo")
-        failed = sum(len(each.failures) for each in tallies)
-        print(f"This scan: {done} done, {failed} failed, 0 skipped.")
-        summarise(services, days, path)
-    return int(failed > 0)
+                assignment = Assignment(field_id=field_id, placed_by=PlacedBy.NAME, method="drone")
+                scan.submit(find_on_disk(photos), assignment)
+        return conclude(services, tally, path, "synthetic photo")
 
 
 def remove_demo() -> int:
@@ -53,7 +47,7 @@ def remove_demo() -> int:
 
 def _open_field(services: Services, plot: Plot) -> int:
     with services.database.begin() as connection:
-        field = fields.ensure_field(connection, plot.name, TIME_ZONE, synthetic=True)
+        field = fields.add_field(connection, plot.name, TIME_ZONE, synthetic=True)
     if not field.synthetic:
         raise LeafscoutError(f"the demo needs the name {field.name}, which a real field has")
     return int(field.id)

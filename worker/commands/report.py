@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from models.photo import decode, thumbnail_jpeg
 from reports.page import Section, read_sections, render_page
 from reports.summary import summary_lines
 from reports.text import printable
+from worker.fields import FieldBook
 from worker.services import Services
 from worker.settings import read_settings
 from worker.storage import Storage, original_key
@@ -39,17 +40,15 @@ def report_fields(names: Sequence[str], out: Path | None) -> None:
     path = report_path(out, names[0] if len(names) == 1 else "report")
     services = Services(read_settings())
     with services.database.connect() as connection:
-        known = {name.lower(): name for name in field_names(connection)}
-        if unknown := [name for name in names if name.lower() not in known]:
-            raise LeafscoutError(f"there is no field named {unknown[0]}")
-        chosen = [known[name.lower()] for name in names] or known.values()
+        book = FieldBook(connection)
+        chosen = [book.existing(name).name for name in names] or field_names(connection)
         days = {name: latest_days(connection, name, DAYS) for name in chosen}
     if not any(days.values()):
         raise LeafscoutError("there are no photos to report on: run `leafscout scan` first")
     _write(services, _read(services, days), path)
 
 
-def summarise(services: Services, days: Mapping[str, Sequence[date]], path: Path) -> None:
+def summarise(services: Services, days: Mapping[str, Collection[date]], path: Path) -> None:
     """Print the fields' surveys on the given days, and write their report."""
     sections = _read(services, days)
     for section in reversed(sections):
@@ -58,7 +57,7 @@ def summarise(services: Services, days: Mapping[str, Sequence[date]], path: Path
     _write(services, sections, path)
 
 
-def _read(services: Services, days: Mapping[str, Sequence[date]]) -> list[Section]:
+def _read(services: Services, days: Mapping[str, Collection[date]]) -> list[Section]:
     # One snapshot keeps the figures consistent while workers go on committing.
     snapshot = services.database.execution_options(isolation_level="REPEATABLE READ")
     with snapshot.connect() as connection:

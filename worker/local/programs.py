@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 PACKAGES = ("postgresql=18.6", "redis-server=8.8.0", "rclone=1.73.3")
 
 
-def install_programs(cache: Path) -> Path:
+def install_programs(cache: Path, wanted: tuple[str, ...] = PACKAGES) -> Path:
     """The folder that holds the programs."""
-    prefix = cache / f"servers-{hashlib.sha256(repr(PACKAGES).encode()).hexdigest()[:8]}"
+    prefix = cache / f"servers-{hashlib.sha256(repr(wanted).encode()).hexdigest()[:8]}"
     complete = prefix / "complete"
     if not complete.exists():
         # Postgres may run as another user, who must be able to read its programs.
@@ -27,21 +27,21 @@ def install_programs(cache: Path) -> Path:
             prefix.mkdir(parents=True, exist_ok=True)
             with FileLock(prefix.with_suffix(".lock")):
                 if not complete.exists():
-                    asyncio.run(_download(prefix, cache / "packages"))
+                    asyncio.run(_download(wanted, prefix, cache / "packages"))
                     complete.touch()
         finally:
             os.umask(umask)
     return prefix / "bin"
 
 
-async def _download(prefix: Path, packages: Path) -> None:
+async def _download(wanted: tuple[str, ...], prefix: Path, packages: Path) -> None:
     import rattler
 
-    log.info("First run: downloading %s from conda-forge to %s", ", ".join(PACKAGES), prefix)
+    log.info("First run: downloading %s from conda-forge to %s", ", ".join(wanted), prefix)
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            PACKAGES,
+            wanted,
             gateway=rattler.Gateway(cache_dir=packages),
             virtual_packages=rattler.VirtualPackage.detect(),
         )

@@ -1,0 +1,133 @@
+"""Draws the scenes that the detector learns from."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from models.arrays import Floats, Mask, Pixels
+from models.boxes import areas_xyxy, clip_xyxy, overlap_xyxy
+from models.datasets import fill_outline, read_class_folders, read_coco, read_pixels
+from models.render.fruit import draw_fruit
+from models.render.leaf import draw_leaflet
+from models.render.lesions import LOOKS, paint_lesions
+from models.render.scene import draw_soil, lay_leaf
+from models.training.augment import degrade, grow_light, pick, relight
+
+SIDE_PX = 384
+GREY = (114, 114, 114)
+NO_BOXES = np.zeros((0, 5), np.float32)
+
+Scene = tuple[Pixels, Floats]
+"""A picture and its leaves, each a box followed by the trust in it: 1 if a person drew it."""
+
+
+def with_trust(boxes: Floats, trust: float = 1) -> Floats:
+    return np.pad(boxes, ((0, 0), (0, 1)), constant_values=trust)
+
+
+class SceneMaker:
+    def __init__(self, data: Path, hard: bool) -> None:
+        """`hard` adds fruit, grow lights, and close-ups in which a leaf's parts fill the frame."""
+        self.hard = hard
+        rng = np.random.default_rng(0)
+        self.tomato: list[Scene] = []
+        self.other: list[Scene] = []
+        for photo in read_coco(data / "field/train.json"):
+            (self.tomato if photo.tomato else self.other).append(
+                (read_pixels(photo.path), with_trust(photo.boxes))
+            )
+        self.fruit = [
+            read_pixels(path)
+            for path, label in read_class_folders(data / "canopy/train")
+            if label == "not_a_leaf"
+        ]
+        self.cutouts: list[tuple[Pixels, Mask]] = []
+        for photo in read_coco(data / "lab/outlines.json"):
+            pixels = read_pixels(photo.path)
+            self.cutouts.append((pixels, fill_outline(photo.outlines[0], pixels.shape)))
+        for _ in range(len(self.cutouts) // 3):
+            pixels, outline = draw_leaflet(rng)
+            if rng.random() < 0.5:
+                pixels, _ = paint_lesions(rng, pixels, outline, pick(rng, list(LOOKS)))
+            self.cutouts.append((pixels, outline))
+
+    def draw(self, rng: np.random.Generator) -> Scene:
+        kind = rng.random()
+        if kind < 0.08:
+            pixels, boxes = self._pasted(rng)
+        elif kind < 0.35:
+            pixels, boxes = self._mosaic(rng)
+        else:
+            pixels, boxes = self._view(rng, SIDE_PX, SIDE_PX)
+        if self.hard and rng.random() < 0.2:
+            _hang_fruit(rng, pixels, boxes)
+        if self.hard and rng.random() < 0.1:
+            pixels = grow_light(rng, pixels)
+        pixels = relight(rng, pixels, cast=0.25 if rng.random() < 0.15 else 0.06)
+        return degrade(rng, pixels, 0.4) if rng.random() < 0.15 else pixels, boxes
+
+    def _view(self, rng: np.random.Generator, width: int, height: int) -> Scene:
+        """A field photo, turned, stretched and shifted into a frame."""
+        pixels, boxes = pick(rng, self.tomato if rng.random() < 0.55 else self.other)
+        size = np.array(pixels.shape[1::-1])
+        stretch = np.exp(rng.normal(0, 0.14) * np.array([1, -1]))
+        scale = max(width, height) / size.max() * np.exp(rng.uniform(-0.3, 0.35)) * stretch
+        if self.hard and rng.random() < 0.08:
+            scale *= rng.uniform(1.6, 3.2)
+        resized = cv2.resize(pixels, None, fx=scale[0], fy=scale[1], interpolation=cv2.INTER_LINEAR)
+        turn = np.diag(rng.choice([-1.0, 1.0], 2))[:: rng.choice([1, 1, -1])]
+        slack = np.abs(np.abs(turn) @ (size * scale) - (width, height)) / 2
+        shift = np.array([width, height]) / 2 + rng.uniform(-slack, slack)
+        shift = np.round(shift - turn @ (size * scale / 2))
+        framed = cv2.warpAffine(
+            resized,
+            np.column_stack([turn, shift]),
+            (width, height),
+            flags=cv2.INTER_NEAREST,
+            borderValue=GREY,
+        )
+        corners = (boxes[:, :4].reshape(-1, 2, 2) * scale) @ turn.T + shift
+        whole = np.concatenate([corners.min(axis=1), corners.max(axis=1)], 1).astype(np.float32)
+        seen = clip_xyxy(whole, width, height)
+        kept = areas_xyxy(seen) > 0.3 * areas_xyxy(whole)
+        return np.asarray(framed, np.uint8), np.hstack([seen, boxes[:, 4:]])[kept]
+
+    def _mosaic(self, rng: np.random.Generator) -> Scene:
+        pixels = np.empty((SIDE_PX, SIDE_PX, 3), np.uint8)
+        x, y = rng.integers(SIDE_PX // 3, 2 * SIDE_PX // 3, 2)
+        boxes = [NO_BOXES]
+        for left, right in ((0, x), (x, SIDE_PX)):
+            for top, bottom in ((0, y), (y, SIDE_PX)):
+                size = (int(right - left), int(bottom - top))
+                if rng.random() < 0.08:
+                    pixels[top:bottom, left:right] = cv2.resize(pick(rng, self.fruit), size)
+                    continue
+                pixels[top:bottom, left:right], found = self._view(rng, *size)
+                boxes.append(found + np.array([left, top, left, top, 0], np.float32))
+        return pixels, np.concatenate(boxes)
+
+    def _pasted(self, rng: np.random.Generator) -> Scene:
+        """Leaves on soil. Unlike in the field photos, every leaf here has a box."""
+        pixels, boxes = draw_soil(rng, SIDE_PX, SIDE_PX), NO_BOXES
+        typical_px = np.exp(rng.uniform(np.log(40), np.log(170)))
+        for _ in range(rng.integers(0, 3 + 900 // typical_px)):
+            side_px, centre = int(typical_px * rng.uniform(0.7, 1.4)), rng.uniform(0, SIDE_PX, 2)
+            trial = pixels.copy()
+            box = lay_leaf(rng, trial, pick(rng, self.cutouts), tuple(centre), side_px)[None]
+            if _hides_none(box, boxes):
+                pixels, boxes = trial, np.concatenate([boxes, with_trust(box)])
+        return pixels, boxes
+
+
+def _hides_none(box: Floats, leaves: Floats) -> bool:
+    return bool((overlap_xyxy(box, leaves[:, :4])[0] < 0.3 * areas_xyxy(leaves[:, :4])).all())
+
+
+def _hang_fruit(rng: np.random.Generator, pixels: Pixels, leaves: Floats) -> None:
+    centre, side_px = rng.uniform(0, SIDE_PX, 2), int(np.exp(rng.uniform(np.log(30), np.log(170))))
+    for _ in range(rng.integers(1, 7)):
+        trial = pixels.copy()
+        place = centre + rng.normal(0, 0.8 * side_px, 2)
+        if _hides_none(lay_leaf(rng, trial, draw_fruit(rng), tuple(place), side_px)[None], leaves):
+            pixels[:] = trial

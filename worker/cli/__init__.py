@@ -1,0 +1,51 @@
+"""The command line. Each command imports its own work, so none waits for another's libraries."""
+
+import logging
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from worker.cli import bundles, fields, photos, running, schedules
+
+app = Typer(
+    help="Per-leaf diagnoses and field-level disease figures from photos of tomato plants.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (photos, running, bundles, fields, schedules):
+    app.add_typer(commands.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"leafscout {version('leafscout')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    to_stderr = logging.StreamHandler()
+    for name in ("worker.local", "models"):
+        logging.getLogger(name).addHandler(to_stderr)
+        logging.getLogger(name).setLevel(logging.INFO)
+    try:
+        app(prog_name="leafscout")
+    except Exception as error:
+        from reports.text import printable
+        from worker.errors import explain
+
+        if (line := explain(error)) is None:
+            raise
+        sys.exit(f"leafscout: {printable(line)}")

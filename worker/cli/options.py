@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+BundleName = Annotated[str, Option(metavar="B", help="A shipped bundle's name, or a folder.")]
+Data = Annotated[Path, Argument(help="The labelled data, laid out as docs/models.md describes.")]
+ReportPath = Annotated[
+    Path | None, Option(help="The report's file. By default it goes to the current folder.")
+]
+FieldName = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Their field. By default, each key or position decides."),
+]
+Fields = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Repeat for several. By default, all.")
+]
+CameraName = Annotated[
+    str | None, Option(metavar="NAME", help="The fixed camera that took them all.")
+]
+
+
+def day_option(meaning: str) -> Any:
+    return Option(parser=date.fromisoformat, metavar="YYYY-MM-DD", help=meaning)

@@ -1,0 +1,116 @@
+"""The commands that diagnose photos and answer questions about them."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option, Typer
+
+from worker.cli.options import BundleName, CameraName, FieldName, Fields, ReportPath, day_option
+
+app = Typer()
+
+
+@app.command()
+def scan(
+    source: Annotated[
+        str, Argument(metavar="PATH_OR_S3_URL", help="A photo, a folder or s3://BUCKET/FOLDER.")
+    ],
+    field: FieldName = None,
+    camera: CameraName = None,
+    method: Annotated[
+        Literal["drone", "fixed_camera", "handheld"] | None,
+        Option(case_sensitive=False, help="How they were taken, if the photos do not say."),
+    ] = None,
+    targeted: Annotated[
+        bool, Option("--targeted", help="They are aimed at sick plants: leave out of incidence.")
+    ] = False,
+    time_zone: Annotated[
+        str | None,
+        Option(metavar="ZONE", help="The field's, such as Europe/Rome. At first, this machine's."),
+    ] = None,
+    out: ReportPath = None,
+) -> None:
+    """Diagnose photos, store the results, and print and write the field's summary."""
+    from worker.arrivals import Told
+    from worker.commands.scan import scan_photos
+
+    told = Told(field=field, camera=camera, method=method, targeted=targeted)
+    raise Exit(scan_photos(source, told, time_zone, out))
+
+
+@app.command()
+def demo(
+    remove: Annotated[bool, Option("--remove", help="Delete the demo's fields.")] = False,
+    out: ReportPath = None,
+) -> None:
+    """Scan a rendered, synthetic survey on the local servers."""
+    from worker.commands.demo import remove_demo, run_demo
+
+    raise Exit(remove_demo() if remove else run_demo(out))
+
+
+@app.command()
+def diagnose(
+    files: Annotated[list[str], Argument(metavar="FILE...")],
+    json: Annotated[bool, Option("--json", help="Print one line of JSON a file.")] = False,
+    leaf: Annotated[bool, Option("--leaf", help="Each file is one leaf, cropped.")] = False,
+    bundle: BundleName = "default",
+) -> None:
+    """Diagnose photos with no servers, and store nothing."""
+    from worker.commands.diagnose import diagnose_files
+
+    raise Exit(diagnose_files(files, json, leaf, bundle))
+
+
+@app.command()
+def report(
+    field: Fields = None,
+    out: ReportPath = None,
+) -> None:
+    """Write the HTML report of each field's latest surveys."""
+    from worker.commands.report import report_fields
+
+    report_fields(field or [], out)
+
+
+@app.command()
+def sql(
+    query: Annotated[str, Argument(help="Such as: select * from report.surveys")],
+    csv: Annotated[bool, Option("--csv", help="Print CSV with a header row.")] = False,
+) -> None:
+    """Ask the database. It cannot be changed from here."""
+    from worker.commands.sql import print_answer
+
+    print_answer(query, csv)
+
+
+@app.command()
+def amend(
+    field: Annotated[
+        str | None, Option(metavar="NAME", help="Choose photos in this field.")
+    ] = None,
+    day: Annotated[date | None, day_option("Choose photos of this day.")] = None,
+    under: Annotated[
+        str | None, Option(metavar="PATH_OR_S3_URL", help="Choose photos that came from here.")
+    ] = None,
+    to_field: Annotated[str | None, Option(metavar="NAME", help="Move them to this field.")] = None,
+    to_day: Annotated[date | None, day_option("Move them to this day.")] = None,
+    shift_hours: Annotated[
+        float | None, Option(min=-1e6, max=1e6, help="Correct a camera's wrong clock.")
+    ] = None,
+    excluded: Annotated[
+        bool | None, Option("--exclude/--include", help="Leave them out of all figures, or not.")
+    ] = None,
+) -> None:
+    """Reassign, re-date or exclude a flight. No photo is diagnosed again."""
+    from worker.commands.amend import amend_flight
+
+    amend_flight(
+        field=field,
+        day=day,
+        under=under,
+        to_field=to_field,
+        to_day=to_day,
+        shift_hours=shift_hours,
+        excluded=excluded,
+    )

@@ -1,0 +1,45 @@
+"""`leafscout fields`."""
+
+from pathlib import Path
+from typing import Any
+
+from db.fields import describe_fields, find_field
+from models.errors import LeafscoutError
+from reports.summary import counted
+from reports.text import table_lines
+from worker.fields import FieldBook, clean_name
+from worker.services import Services
+from worker.settings import read_settings
+
+
+def print_fields() -> None:
+    with Services(read_settings()).database.connect() as connection:
+        rows = describe_fields(connection)
+    print(*table_lines(rows[0]._fields, rows), sep="\n")
+
+
+def import_fields(path: Path, name_column: str | None) -> None:
+    from worker.fieldfiles.importing import read_entries, store_entries
+
+    services = Services(read_settings())
+    try:
+        entries = read_entries(path, name_column)
+        with services.database.begin() as connection:
+            imported = store_entries(connection, entries)
+    except LeafscoutError as error:
+        raise LeafscoutError(f"{path}: {error}. Nothing was changed") from None
+    print(
+        f"Imported {counted(imported.fields, 'field')}, with"
+        f" {counted(imported.boundaries, 'boundary', 'boundaries')} and"
+        f" {counted(imported.cameras, 'camera')}."
+        f" {counted(imported.photos_moved, 'photo')} changed field."
+    )
+
+
+def set_field(name: str, **given: Any) -> None:
+    """Makes the field if it is new. `unassigned` can be given a time zone too."""
+    with Services(read_settings()).database.begin() as connection:
+        book = FieldBook(connection)
+        field = find_field(connection, clean_name("a field", name)) or book.open(name)
+        book.describe(field.id, {key: value for key, value in given.items() if value is not None})
+    print(f"Saved {field.name}.")

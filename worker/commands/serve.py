@@ -1,0 +1,45 @@
+"""`leafscout serve` and `leafscout beat`."""
+
+import logging
+import socket
+import threading
+
+import uvicorn
+
+from models.errors import LeafscoutError
+from worker.api import make_api
+from worker.bundles import ensure_active
+from worker.services import Services
+from worker.settings import read_settings
+from worker.sqs import open_sqs, poll_for_ever
+
+log = logging.getLogger(__name__)
+
+
+def serve_http(host: str, port: int) -> None:
+    settings = read_settings()
+    if settings.token is None:
+        raise LeafscoutError(
+            "set LEAFSCOUT_TOKEN to a secret, such as `openssl rand -hex 24` gives"
+        )
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    services = Services(settings)
+    services.check()
+    ensure_active(services)
+    if url := settings.sqs_url:
+        polling = (services, open_sqs(url), url)
+        threading.Thread(target=poll_for_ever, args=polling, name="sqs", daemon=True).start()
+    api = make_api(services, settings.token.get_secret_value())
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.create_server((host, port), family=family) as listening:
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        print(f"Listening on http://{host}:{listening.getsockname()[1]}", flush=True)
+        uvicorn.Server(uvicorn.Config(api, log_config=None)).run([listening])
+
+
+def run_beat() -> None:
+    from worker.celery import make_app
+
+    services = Services(read_settings())
+    services.check()
+    make_app(services).start(["--quiet", "beat", "--loglevel=INFO"])
