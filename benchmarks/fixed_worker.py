@@ -8,10 +8,9 @@ from benchmarks.workload import fixed_boxes
 from models.arrays import Pixels
 from models.detection import Detections
 from models.pipeline import Pipeline
-from worker.celery import load_pipeline, make_app
-from worker.commands.worker import serve
+from worker.celery import load_pipeline
+from worker.commands.worker import work
 from worker.services import Services
-from worker.settings import read_settings
 
 
 class FixedLeaves(Pipeline):
@@ -27,4 +26,4 @@ def load(services: Services, bundle_id: str) -> Pipeline:
 
 
 if __name__ == "__main__":
-    serve(make_app(Services(read_settings()), load))
+    work(load=load)

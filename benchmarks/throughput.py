@@ -3,10 +3,8 @@
 import hashlib
 import json
 import os
-import re
 import subprocess
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -15,9 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import typer
-from sqlalchemy import text
 
-from db import progress
+from benchmarks.rig import Rig, open_rig, peak_mb
 from db.tables import Priority
 from db.uploads import StoredObject
 from models.photo import decode
@@ -25,13 +22,12 @@ from reports.text import table_lines
 from worker.arrivals import Arrivals, Told, assignment_of
 from worker.intake import find_on_disk
 from worker.services import Services
-from worker.settings import read_settings
 from worker.storage import original_key
 
 WARM_UP_PHOTOS = 4
 WORKERS = {
     "leafscout, the same 20 boxes": ["benchmarks.fixed_worker"],
-    "leafscout, the leaves it finds": ["worker", "worker"],
+    "leafscout, the leaves it finds": ["worker", "worker", "--supervised"],
 }
 
 
@@ -41,11 +37,6 @@ class Timing:
     peak_mb: float | None = None
     leaves_a_photo: float | None = None
     stage_ms: dict[str, float] = field(default_factory=dict)
-
-
-def peak_mb(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 
 def time_plain_script(paths: list[Path]) -> Timing:
@@ -83,44 +74,34 @@ def upload(services: Services, files: list[bytes], count: int, label: str) -> li
     return objects
 
 
-def drain(
-    services: Services, objects: list[StoredObject], name: str, worker: subprocess.Popen[bytes]
-) -> float:
+def drain(rig: Rig, objects: list[StoredObject], name: str) -> float:
     """The seconds from before the first job is queued until the last one's rows are committed."""
-    arrivals = Arrivals(services, assignment_of(services, Told(field=name)), Priority.SCAN)
+    arrivals = Arrivals(rig.services, assignment_of(rig.services, Told(field=name)), Priority.SCAN)
     started = time.perf_counter()
-    waiting = arrivals.admit(objects).jobs
-    while waiting:
-        if worker.poll() is not None:
-            raise SystemExit("the worker died")
+    arrivals.admit(objects)
+    while rig.count("leafscout.jobs WHERE finished_at IS NULL"):
+        if rig.started[-1].poll() is not None:
+            raise SystemExit(f"the worker died:\n{rig.log.read_text()}")
         time.sleep(0.05)
-        with services.database.connect() as connection:
-            waiting = list(progress.unfinished(connection, waiting))
     return time.perf_counter() - started
 
 
-def time_worker(services: Services, name: str, files: list[bytes], count: int) -> Timing:
-    warm_up = upload(services, files, WARM_UP_PHOTOS, f"warm-up of {name}")
-    objects = upload(services, files, count, name)
-    log = services.settings.home / "logs/benchmark.log"
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
-    environment |= {f"LEAFSCOUT_{key}": "" for key in ("DATABASE_URL", "REDIS_URL", "BUCKET")}
-    environment["LEAFSCOUT_HOME"] = str(services.settings.home)
-    command = [sys.executable, "-m", *WORKERS[name]]
-    with log.open("wb") as out, subprocess.Popen(command, env=environment, stderr=out) as worker:
-        try:
-            drain(services, warm_up, "warm-up", worker)
-            seconds, peak = drain(services, objects, name, worker), peak_mb(worker.pid)
-        finally:
-            worker.terminate()
-    with services.database.connect() as connection:
-        stored = text("SELECT count(leaves), avg(leaves) FROM report.photos WHERE field = :name")
-        done, leaves = connection.execute(stored, {"name": name}).one()
+def time_worker(name: str, files: list[bytes], count: int) -> Timing:
+    with open_rig() as rig:
+        warm_up = upload(rig.services, files, WARM_UP_PHOTOS, "warm-up")
+        objects = upload(rig.services, files, count, "timed")
+        worker = rig.start("-m", *WORKERS[name])
+        drain(rig, warm_up, "warm-up")
+        seconds, peak = drain(rig, objects, "timed"), peak_mb(worker.pid)
+        stored = "SELECT count(leaves), avg(leaves) FROM report.photos WHERE field = 'timed'"
+        [(done, leaves)] = rig.ask(stored)
+        worker.communicate()
+        lines = [json.loads(line) for line in rig.log.read_text().splitlines() if "seconds" in line]
     if done != count:
         raise SystemExit(f"only {done} of {count} photos were diagnosed")
     stage_ms: dict[str, float] = defaultdict(float)
-    for batch in re.findall(r"batch (\{.*\})", log.read_text())[1:]:
-        for stage, spent in json.loads(batch)["seconds"].items():
+    for batch in lines[1:]:
+        for stage, spent in batch["seconds"].items():
             stage_ms[stage] += 1000 * spent / count
     return Timing(
         photos_per_s=count / seconds, peak_mb=peak, leaves_a_photo=float(leaves), stage_ms=stage_ms
@@ -153,13 +134,7 @@ def main(photos: Path = Path("../shared/data/full-size"), count: int = 128) -> N
     files = [path.read_bytes() for path in paths]
     print(f"{count} photos made from {len(files)}; {os.cpu_count()} cores\n")
     timings = {"the plain script": time_plain_script((paths * 8)[:8])}
-    with tempfile.TemporaryDirectory() as home:
-        services = Services(read_settings().all_local().model_copy(update={"home": Path(home)}))
-        try:
-            services.check()
-            timings |= {name: time_worker(services, name, files, count) for name in WORKERS}
-        finally:
-            services.servers.down()
+    timings |= {name: time_worker(name, files, count) for name in WORKERS}
     timings["decoding alone"] = time_decoding((files * count)[:count])
     print_timings(timings)
 

@@ -21,6 +21,7 @@ from sqlalchemy import (
     case,
     func,
     select,
+    true,
     update,
 )
 
@@ -55,15 +56,26 @@ def waiting_ahead(connection: Connection, job_ids: Collection[int], count: int) 
     return list(connection.scalars(untried.order_by(Job.priority, Job.id).limit(count)))
 
 
+def suspects(connection: Connection) -> list[int]:
+    """Queued jobs that have used an attempt, and so may be what killed a worker."""
+    tried = select(Job.id).where(Job.state == "queued", Job.attempts > 0)
+    return list(connection.scalars(tried.order_by(Job.id).limit(SWEEP_JOBS)))
+
+
 def take_lease(
-    connection: Connection, job_ids: Collection[int], lease: UUID, lasting: timedelta
+    connection: Connection,
+    job_ids: Collection[int],
+    lease: UUID,
+    lasting: timedelta,
+    suspects_too: bool = True,
 ) -> list[LeasedJob]:
-    """Start those of the jobs that are still queued."""
+    """Start those of the jobs that are still queued. Repeating it gives the same jobs."""
+    free = (Job.state == "queued") & (true() if suspects_too else Job.attempts == 0)
     taking = (
         update(Job)
-        .where(Job.id.in_(_unlocked(Job.id.in_(job_ids), Job.state == "queued")))
+        .where(Job.id.in_(_unlocked(Job.id.in_(job_ids), free | (Job.lease == lease))))
         .where(Upload.id == Job.upload_id)
-        .values(state="running", attempts=Job.attempts + 1)
+        .values(state="running", attempts=Job.attempts + case((Job.lease == lease, 0), else_=1))
         .values(lease=lease, lease_expires_at=func.now() + lasting)
         .returning(Job.id, Job.bundle_id, Job.upload_id, Job.redoes)
         .returning(Upload.bucket, Upload.key, Upload.version, Upload.sha256)
@@ -108,22 +120,23 @@ def give_up(connection: Connection, lease: UUID, reason: str) -> list[int]:
     return _retry_or_fail(connection, Job.lease == lease, reason)
 
 
-def reclaim_expired(connection: Connection) -> list[int]:
-    """Count an attempt against jobs whose worker is gone, and return those to try again."""
+def reclaim_expired(connection: Connection, grace: timedelta = timedelta()) -> list[int]:
+    """Count an attempt against jobs whose worker is gone, and return those to try again.
+
+    No lease is reclaimed until Postgres has been up for `grace`.
+    """
     reason = "the worker died or stopped answering while it held this photo"
-    return _retry_or_fail(connection, Job.lease_expires_at < func.now(), reason)
+    settled = func.pg_postmaster_start_time() <= func.now() - grace
+    return _retry_or_fail(connection, (Job.lease_expires_at < func.now()) & settled, reason)
 
 
-def resend_waiting(connection: Connection, longer_than: timedelta) -> list[tuple[int, int]]:
-    """The ids and attempts of the first jobs that may have no message, marked as sent now."""
+def resend_waiting(connection: Connection, longer_than: timedelta) -> list[int]:
+    """The first of the jobs that may have no message, marked as sent now."""
     waiting = _unlocked(Job.state == "queued", Job.sent_at <= func.now() - longer_than)
-    marking = (
-        update(Job)
-        .where(Job.id.in_(waiting.order_by(Job.priority, Job.id).limit(SWEEP_JOBS)))
-        .values(sent_at=func.now())
-    )
-    marked = connection.execute(marking.returning(Job.priority, Job.id, Job.attempts))
-    return [(job_id, attempts) for _, job_id, attempts in sorted(marked)]
+    first = waiting.order_by(Job.priority, Job.id).limit(SWEEP_JOBS)
+    marking = update(Job).where(Job.id.in_(first)).values(sent_at=func.now())
+    marked = connection.execute(marking.returning(Job.priority, Job.id))
+    return [job_id for _, job_id in sorted(marked)]
 
 
 def retry_failed(connection: Connection) -> list[int]:

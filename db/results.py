@@ -31,8 +31,8 @@ class Ending:
     """Each with its lesions."""
 
 
-def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> int:
-    """Store the endings whose jobs are still under the lease, and return how many those are."""
+def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> set[int]:
+    """Store the endings whose jobs are still under the lease, and return those jobs."""
     placement.hold_boundaries(connection)
     held = ledger.finish(connection, lease, {each.job.id: each.reason for each in endings})
     # One order for everyone keeps two batches that share photos from deadlocking.
@@ -60,7 +60,7 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> in
         _store_leaves(connection, {row.id: done[row.sha256, row.bundle_id] for row in results})
     if redone := {each.job.redoes: each.job.upload_id for each in endings if each.job.redoes}:
         bundles.promote_redone(connection, redone)
-    return len(held)
+    return held
 
 
 def _store_photos(connection: Connection, photos: Sequence[Columns]) -> None:

@@ -1,5 +1,7 @@
 """Connects to Postgres and keeps its schema at this release's revision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 REVISION = "0001"
 MIGRATION_LOCK = 0x1EAF_0001
+# Without these, a connection to a machine that lost power waits for hours.
+DEAD_LINKS = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 4}
 # A wheel cannot hold a top-level `alembic`, so there the folder is named `db/migrations`.
 _IN_WHEEL = Path(__file__).parent / "migrations"
 MIGRATIONS = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[1] / "alembic"
@@ -23,8 +27,16 @@ def connect(url: str) -> Engine:
         make_url(url).set(drivername="postgresql+psycopg2"),
         pool_pre_ping=True,
         hide_parameters=True,
-        connect_args={"connect_timeout": 10, "application_name": "leafscout"},
+        connect_args={"connect_timeout": 10, "application_name": "leafscout"} | DEAD_LINKS,
     )
+
+
+@contextmanager
+def brief_transaction(engine: Engine) -> Iterator[Connection]:
+    """Postgres ends it if this process freezes, so that its locks hold up no other worker."""
+    with engine.begin() as connection:
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '20s'")
+        yield connection
 
 
 def stored_revision(connection: Connection) -> str | None:

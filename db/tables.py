@@ -187,6 +187,7 @@ class Job(Table):
         Index("jobs_queued", "priority", "id", postgresql_where="state = 'queued'"),
         Index("jobs_suspect", "id", postgresql_where="state = 'queued' AND attempts > 0"),
         Index("jobs_redoing", "redoes", postgresql_where="finished_at IS NULL AND redoes <> ''"),
+        Index("jobs_ended", "state", "finished_at", postgresql_where="finished_at IS NOT NULL"),
         Index("jobs_of_run", "run_id", postgresql_where="run_id IS NOT NULL"),
         Index("jobs_running", "lease", postgresql_where="state = 'running'"),
     )
@@ -326,8 +327,11 @@ class Run(Table):
     error: Mapped[str | None]
 
 
-class Worker(Table):
-    __tablename__ = "workers"
+class Process(Table):
+    """A worker or a beat, which says every few seconds that it is alive."""
+
+    __tablename__ = "processes"
 
     name: Mapped[str] = mapped_column(primary_key=True)
+    role: Mapped[str]
     seen_at: Mapped[Now]

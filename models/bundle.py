@@ -23,6 +23,8 @@ class _Frozen(BaseModel):
 class Network(_Frozen):
     backbone: str
     input_px: int
+    sha256: str
+    """Of its weights' file."""
 
 
 class Calibration(_Frozen):
@@ -83,5 +85,10 @@ def open_bundle(name_or_folder: str | Path = "default") -> Bundle:
         fault = error.errors()[0]
         where = ".".join(map(str, (MANIFEST, *fault["loc"])))
         raise LeafscoutError(f"{folder} is not a bundle: {where}: {fault['msg']}") from None
-    digest = hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in contents))
+    hashes = [hashlib.sha256(each).hexdigest() for each in contents]
+    if hashes[1:] != [manifest.detector.sha256, manifest.reader.sha256]:
+        raise LeafscoutError(
+            f"the bundle in {folder} is damaged: its weights differ from its manifest"
+        )
+    digest = hashlib.sha256("".join(hashes).encode())
     return Bundle(id=digest.hexdigest()[:16], folder=folder, manifest=manifest)

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from models.arrays import Floats, Mask, Pixels, logit
-from models.bundle import Bundle
+from models.bundle import Bundle, Role
 from models.classes import HEALTHY
 from models.crops import Crop, crop_leaf
 from models.detection import Detections, cut_tiles, join_tiles
@@ -58,7 +58,7 @@ class Pipeline:
         manifest = self.bundle.manifest
         tiles = [cut_tiles(pixels, manifest.detector.input_px) for pixels in pictures]
         flat = [tile for each in tiles for tile in each]
-        outputs = self.runtime.run("detector", [tile.pixels for tile in flat]) if flat else []
+        outputs = self._run("detector", [tile.pixels for tile in flat])
         seen = zip(flat, *outputs, strict=True)
         above = above or manifest.calibration.leaf_above
         return [
@@ -73,12 +73,19 @@ class Pipeline:
             for box in each.boxes
         ]
         scores = [float(score) for each in found for score in each.scores]
-        outputs = self.runtime.run("reader", [crop.pixels for crop in crops]) if crops else []
+        outputs = self._run("reader", [crop.pixels for crop in crops])
         readings = (
             Reading(crop=crop, score=score, classes=classes, tomato=float(tomato), masks=masks)
             for crop, score, classes, tomato, masks in zip(crops, scores, *outputs, strict=True)
         )
         return [list(islice(readings, len(each.boxes))) for each in found]
+
+    def _run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
+        """A faulty device's NaNs would otherwise pass for a photo with no leaves."""
+        outputs = self.runtime.run(role, images) if images else []
+        if not all(np.isfinite(output.sum()) for output in outputs):
+            raise FloatingPointError(f"the {role} gave values that are not numbers")
+        return outputs
 
     def judge(self, photo: Photo, readings: Sequence[Reading]) -> Findings:
         measures = [measure_quality(each.crop) for each in readings]

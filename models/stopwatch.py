@@ -12,6 +12,8 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
+        self.moved_at = time.monotonic()
+        """When a stage last ended."""
         self._adding = threading.Lock()
 
     @contextmanager
@@ -20,5 +22,6 @@ class Stopwatch:
         try:
             yield
         finally:
+            self.moved_at = time.monotonic()
             with self._adding:
                 self.seconds[stage] += time.perf_counter() - started

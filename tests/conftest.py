@@ -18,7 +18,7 @@ from models.pipeline import Pipeline
 from models.render.survey import PLOTS, render_plot
 from models.runtimes import open_runtime
 from tests.installation import Installation
-from worker.services import Services
+from worker.services import Services, aws_settings
 from worker.settings import Settings
 from worker.storage import CONFIG
 
@@ -93,9 +93,7 @@ def hosted(leafscout, servers, empty_database_url):
     leafscout.environment |= {
         "LEAFSCOUT_DATABASE_URL": empty_database_url,
         "LEAFSCOUT_REDIS_URL": servers.redis_url,
-        "AWS_ENDPOINT_URL": servers.local_s3["endpoint_url"],
-        "AWS_ACCESS_KEY_ID": servers.local_s3["aws_access_key_id"],
-        "AWS_SECRET_ACCESS_KEY": servers.local_s3["aws_secret_access_key"],
+        **aws_settings(servers.local_s3),
     }
     return leafscout
 

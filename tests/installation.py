@@ -3,12 +3,15 @@
 import csv
 import io
 import os
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import urllib3
 
 from worker.local.servers import LocalServers
@@ -18,12 +21,23 @@ TOKEN = "a-token-for-tests-only"
 BIN = Path(sys.executable).parent
 
 
-def eventually(condition, within_s=120):
+def eventually(condition, within_s=90):
     deadline = time.monotonic() + within_s
     while not (answer := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return answer
+
+
+def workers_of(process):
+    """The worker processes that a command supervises."""
+    with suppress(psutil.Error):
+        return [
+            each
+            for each in psutil.Process(process.pid).children()
+            if "--supervised" in each.cmdline()
+        ]
+    return []
 
 
 @dataclass
@@ -43,7 +57,10 @@ class Installation:
     def __init__(self, folder):
         self.folder = folder
         self.servers = LocalServers(folder / "home", Settings().cache)
-        self.environment = os.environ | {"LEAFSCOUT_HOME": str(folder / "home")}
+        self.environment = os.environ | {
+            "LEAFSCOUT_HOME": str(folder / "home"),
+            "PYTHONFAULTHANDLER": "1",
+        }
         self._started = []
 
     def start(self, *arguments, program="leafscout"):
@@ -51,6 +68,7 @@ class Installation:
             [BIN / program, *map(str, arguments)],
             cwd=self.folder,
             env=self.environment,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -60,7 +78,7 @@ class Installation:
 
     def __call__(self, *arguments, status=0):
         process = self.start(*arguments)
-        stdout, stderr = process.communicate(timeout=int(os.environ.get("T", 300)))
+        stdout, stderr = process.communicate(timeout=300)
         assert process.returncode == status, stdout + stderr
         assert "Traceback" not in stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
@@ -77,6 +95,10 @@ class Installation:
         [[value]] = map(dict.values, self.rows(query))
         return value
 
+    def server_processes(self):
+        files = (self.servers.home / "run").glob("*.pid")
+        return [psutil.Process(int(file.read_text())) for file in files]
+
     def serve(self):
         """Start `leafscout serve`, and return a client that has its token."""
         self.environment["LEAFSCOUT_TOKEN"] = TOKEN
@@ -86,6 +108,8 @@ class Installation:
     def close(self):
         for process in self._started:
             if process.returncode is None:
-                process.kill()
+                # Each shows where its threads stood, which pytest prints if the test failed.
+                for each in [*workers_of(process), process]:
+                    each.send_signal(signal.SIGABRT)
                 print(process.args, *process.communicate())
         self.servers.down()

@@ -10,6 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from tests.installation import TOKEN, eventually
 from worker.local.programs import install_programs
+from worker.services import aws_settings
 from worker.settings import Settings
 
 KEY, SECRET = "tester", "a-secret-for-tests-only"
@@ -71,10 +72,6 @@ def seaweed(folder, webhook):
     ):
         try:
             eventually(answers)
-            settings = {
-                f"AWS_{name.removeprefix('aws_').upper()}": value
-                for name, value in arguments.items()
-            }
-            yield settings, client
+            yield aws_settings(arguments), client
         finally:
             server.kill()

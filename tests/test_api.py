@@ -1,9 +1,11 @@
 """Events and requests, through `leafscout serve` and the Celery task."""
 
 import json
+import re
 import threading
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import quote_plus
 
 import pytest
@@ -11,6 +13,7 @@ import urllib3
 from celery import Celery
 from hypothesis import given
 from hypothesis import strategies as st
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.installation import TOKEN, eventually
 from worker.events import Notification, created_objects
@@ -132,6 +135,7 @@ def test_an_event_is_answered_only_once_its_job_is_stored(leafscout, photos):
     api = leafscout.serve()
     Daemon(leafscout.servers.home, "postgres").stop()
     api("/events", event("aws", "leafscout", "a.jpg"), status=503)
+    api("/readyz", status=503)
     leafscout("up")
     Daemon(leafscout.servers.home, "redis").stop()
     [job] = api("/events", event("aws", "leafscout", "a.jpg"))["jobs"]
@@ -164,3 +168,21 @@ def test_aws_events_come_through_sqs(hosted, s3, bucket, photos):
         sqs.shutdown()
     names = {row["photo"] for row in hosted.rows("select photo from photos")}
     assert names == {f"s3://{bucket}/{ODD_KEY}", f"s3://{bucket}/b.jpg"}
+
+
+def test_metrics_hold_all_that_the_alert_rules_ask_for(hosted, s3, bucket, photos):
+    api = hosted.serve()
+    hosted.start("worker")
+    put(s3, bucket, "a.jpg", photos[0])
+    ended(api, api("/jobs", {"keys": ["a.jpg"]})["jobs"][0])
+    assert api("/healthz", authorization="") == api("/readyz", authorization="") == "ok"
+    scraped = urllib3.request(
+        "GET", f"{api.url}/metrics", headers={"Authorization": f"Bearer {TOKEN}"}
+    )
+    metrics = {
+        each.name: each.samples[0].value
+        for each in text_string_to_metric_families(scraped.data.decode())
+    }
+    assert metrics["leafscout_recently_done"] == metrics["leafscout_workers"] == 1
+    rules = (Path(__file__).parents[1] / "docs/alerts.yml").read_text()
+    assert set(re.findall(r"leafscout_\w+", rules)) <= metrics.keys()

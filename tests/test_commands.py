@@ -61,11 +61,6 @@ def test_sql_takes_a_query_as_it_is_typed_and_changes_nothing(hosted):
         assert "read-only" in hosted.error("sql", query)
 
 
-def server_processes(leafscout):
-    files = (leafscout.servers.home / "run").glob("*.pid")
-    return [psutil.Process(int(file.read_text())) for file in files]
-
-
 def test_local_servers_are_private_and_come_back_after_being_killed(leafscout):
     assert leafscout("status").stdout.count("stopped") == 3
     assert leafscout("up").stdout.count("running") == 3
@@ -80,7 +75,7 @@ def test_local_servers_are_private_and_come_back_after_being_killed(leafscout):
         ]
         assert listening == ["127.0.0.1"]
 
-    for process in server_processes(leafscout):
+    for process in leafscout.server_processes():
         process.kill()
     eventually(lambda: not leafscout.servers.running())
     assert leafscout("up", "--env").stdout == settings

@@ -1,12 +1,10 @@
 """With the user's own servers, `scan` queues and separate workers do the work."""
 
-import signal
-
 import pytest
 from redis import Redis
 from sqlalchemy import make_url
 
-from tests.installation import eventually
+from tests.installation import eventually, workers_of
 from tests.records import ask
 from worker.storage import Storage
 
@@ -64,7 +62,8 @@ def test_lost_messages_and_a_killed_worker_lose_no_photo(hosted, servers, databa
     Redis.from_url(servers.redis_url).flushdb()
     doomed = hosted.start("worker")
     eventually(lambda: jobs("running"))
-    doomed.send_signal(signal.SIGKILL)
+    for process in (*workers_of(doomed), doomed):
+        process.kill()
     assert jobs("running")
     hosted.start("worker")
     assert "32 photos done, 0 failed" in scan.communicate(timeout=120)[0]

@@ -31,8 +31,8 @@ def test_a_worker_that_lost_its_lease_stores_nothing(database):
         [job] = ledger.take_lease(connection, job_ids, stale, ALREADY_OVER)
         assert ledger.reclaim_expired(connection) == job_ids
         ledger.take_lease(connection, job_ids, fresh, MINUTE)
-        assert results.commit(connection, stale, [ending(job, [leaf("late_blight", 5)])]) == 0
-        assert results.commit(connection, fresh, [ending(job, [leaf()])]) == 1
+        assert results.commit(connection, stale, [ending(job, [leaf("late_blight", 5)])]) == set()
+        assert results.commit(connection, fresh, [ending(job, [leaf()])]) == {job.id}
         assert ask(connection, "SELECT diagnosis FROM report.leaves") == [("healthy",)]
 
 
@@ -54,7 +54,7 @@ def test_a_photo_that_keeps_killing_workers_fails_and_can_be_retried(database):
         assert photo.state == "failed"
         assert "worker died" in photo.reason
         assert ledger.retry_failed(connection) == job_ids
-        assert ledger.resend_waiting(connection, timedelta()) == [(job_ids[0], 0)]
+        assert ledger.resend_waiting(connection, timedelta()) == job_ids
 
 
 def test_an_outage_uses_no_attempt(database):

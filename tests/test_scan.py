@@ -6,7 +6,7 @@ import signal
 
 import psutil
 
-from tests.installation import eventually
+from tests.installation import eventually, workers_of
 
 TABLES = ("fields", "uploads", "jobs", "photos", "results", "leaves", "lesions")
 EVERY_ROW = " UNION ALL ".join(f"SELECT t::text AS row FROM leafscout.{name} t" for name in TABLES)
@@ -71,7 +71,7 @@ def test_an_interrupted_scan_leaves_no_worker_and_resumes(leafscout, photos):
     folder = flight(leafscout, photos)
     scan = leafscout.start("scan", folder, "--field", "trial")
     assert "Diagnosing 32 photos\n" in scan.stderr
-    [worker] = [each for each in psutil.Process(scan.pid).children() if "worker" in each.cmdline()]
+    [worker] = workers_of(scan)
     scan.send_signal(signal.SIGINT)
     assert "Traceback" not in scan.communicate(timeout=60)[1]
     eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)

@@ -64,8 +64,8 @@ def test_every_view_and_column_says_what_it_holds(database):
         "UPDATE leafscout.leaves SET severity_pct = 101",
         "UPDATE leafscout.lesions SET x1 = x0",
         "UPDATE leafscout.photos SET latitude = 10",
-        "INSERT INTO leafscout.results (sha256, bundle_id)"
-        " SELECT sha256, bundle_id FROM leafscout.results",
+        "INSERT INTO leafscout.results (sha256, bundle_id, quality)"
+        " SELECT sha256, bundle_id, quality FROM leafscout.results",
     ],
 )
 def test_the_database_refuses_impossible_rows(database, change):

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Path, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
@@ -18,6 +18,7 @@ from models.errors import LeafscoutError
 from models.findings import Box, Outcome
 from worker.errors import OUTAGES, explain
 from worker.events import Notification, enqueue_created
+from worker.metrics import metrics_text
 from worker.requests import (
     ForbiddenError,
     InBucket,
@@ -30,7 +31,7 @@ from worker.services import Services
 
 LARGEST_BODY_BYTES = 4 * 2**20
 UPLOAD_URL_LASTS_S = 3600
-OPEN_PATHS = ("/openapi.json", "/healthz")
+OPEN_PATHS = ("/openapi.json", "/healthz", "/readyz")
 
 
 class Queued(BaseModel):
@@ -120,6 +121,11 @@ def _routes(services: Services) -> APIRouter:
         url = services.storage.upload_url(bucket, request.key, UPLOAD_URL_LASTS_S)
         return UploadUrl(url=url, expires_in_s=UPLOAD_URL_LASTS_S)
 
+    @routes.get("/metrics", response_class=PlainTextResponse)
+    def read_metrics() -> bytes:
+        """For Prometheus."""
+        return metrics_text(services)
+
     return routes
 
 
@@ -129,6 +135,16 @@ def make_api(services: Services, token: str) -> FastAPI:
 
     @api.get("/healthz")
     def is_alive() -> str:
+        return "ok"
+
+    @api.get("/readyz")
+    def is_ready() -> str:
+        """Whether Postgres, Redis and S3 all answer. It is open to all, so it names none."""
+        try:
+            with services.database.connect():
+                services.check()
+        except OUTAGES:
+            raise HTTPException(503, "a server does not answer") from None
         return "ok"
 
     @api.middleware("http")

@@ -76,6 +76,8 @@ class Arrivals:
             if uploaded:
                 uploads.forget_refusals(connection, uploaded)
             enqueued = uploads.enqueue(connection, assigned, self._order)
+        if enqueued.new:
+            log.info("queued", extra={"facts": {"jobs": sorted(enqueued.new)}})
         try:
             self._services.queue.send(sorted(enqueued.new))
         except QUEUE_OUTAGES as error:

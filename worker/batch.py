@@ -1,126 +1,129 @@
 """A photo's way through a worker: lease, fetch, decode, diagnose, commit."""
 
-import hashlib
-import json
+import errno
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
-from typing import TypeVar
 from uuid import UUID
-
-from sqlalchemy import Connection
 
 from db import ledger, results
 from db.ledger import LeasedJob
 from db.results import Ending
-from models.errors import LeafscoutError, UnreadablePhotoError
+from models.errors import LeafscoutError
 from models.photo import Photo, decode
 from models.pipeline import Pipeline
+from models.selfcheck import check_networks
 from models.stopwatch import Stopwatch
 from models.stream import diagnose_each
 from worker import rows
-from worker.errors import DATABASE_OUTAGES, OUTAGES, UNREACHABLE_STORAGE, explain
-from worker.keeper import LEASE, Keeper
-from worker.queue import BATCH_JOBS
+from worker.errors import OUTAGES, explain
+from worker.fetching import fetch_photo
+from worker.keeper import Keeper
+from worker.patience import Patience
+from worker.queue import BATCH_JOBS, TASK_THREADS
 from worker.services import Services
-from worker.storage import original_key
 
 log = logging.getLogger(__name__)
-
-Returned = TypeVar("Returned")
-RETRY_AFTER_S = 2
 
 
 class Batches:
     def __init__(
-        self, services: Services, keeper: Keeper, pipeline_of: Callable[[str], Pipeline]
+        self,
+        services: Services,
+        patience: Patience,
+        keeper: Keeper,
+        pipeline_of: Callable[[str], Pipeline],
     ) -> None:
-        self._services, self._keeper, self._pipeline_of = services, keeper, pipeline_of
-        self.stopping = threading.Event()
+        self._services, self._patience, self._keeper = services, patience, keeper
+        self._pipeline_of, self._write = pipeline_of, patience.write
+        self._seats, self._door = threading.Semaphore(TASK_THREADS), threading.Lock()
 
     def process(self, job_ids: Sequence[int]) -> None:
         """Do whichever of these jobs are still queued, after any that are more urgent."""
-        while not self.stopping.is_set():
-            ahead = self._write(lambda db: ledger.waiting_ahead(db, job_ids, BATCH_JOBS))
-            self._batch(ahead or job_ids)
+        # A photo that may have killed a worker is tried with no other in the process.
+        for suspect in self._write(ledger.suspects):
+            with self._taking(TASK_THREADS):
+                self._batch([suspect], alone=True)
+        while not self._patience.stopping.is_set():
+            with self._taking(1):
+                ahead = self._write(lambda db: ledger.waiting_ahead(db, job_ids, BATCH_JOBS))
+                self._batch(ahead or job_ids, alone=False)
             if not ahead:
                 return
 
-    def _batch(self, job_ids: Sequence[int]) -> None:
+    @contextmanager
+    def _taking(self, seats: int) -> Iterator[None]:
+        with self._door:
+            for _ in range(seats):
+                self._seats.acquire()
+        try:
+            yield
+        finally:
+            self._seats.release(seats)
+
+    def _batch(self, job_ids: Sequence[int], alone: bool) -> None:
         """Take the queued ones to their end, or back to the queue."""
-        timed = Stopwatch()
-        with self._keeper.lease() as lease:
+        timed, lasting = Stopwatch(), self._keeper.lasting
+        with self._keeper.lease(timed) as lease:
+            if self._patience.stopping.is_set():
+                return
             with timed("lease"):
-                jobs = self._write(lambda db: ledger.take_lease(db, job_ids, lease, LEASE))
+                jobs = self._write(lambda db: ledger.take_lease(db, job_ids, lease, lasting, alone))
             if not jobs:
                 return
             try:
-                endings = list(self._diagnose(jobs, timed))
+                with self._keeper.watching(lease):
+                    endings = list(self._diagnose(jobs, timed))
                 with timed("commit"):
                     ended = self._write(lambda db: results.commit(db, lease, endings))
             except Exception as error:
-                self._let_go(lease, error)
+                self._let_go(lease, jobs, error)
                 return
             if len(endings) < len(jobs):
                 self._write(lambda db: ledger.hand_back(db, lease, None))
-        seconds = {stage: round(spent, 4) for stage, spent in timed.seconds.items()}
-        log.info("batch %s", json.dumps({"first": jobs[0].id, "ended": ended, "seconds": seconds}))
+        self._patience.succeeded()
+        facts = {
+            "jobs": sorted(ended),
+            "failed": {each.job.id: each.reason for each in endings if each.reason},
+            "seconds": {stage: round(spent, 4) for stage, spent in timed.seconds.items()},
+        }
+        log.info("batch ended", extra={"facts": facts})
 
     def _diagnose(self, jobs: Sequence[LeasedJob], timed: Stopwatch) -> Iterator[Ending]:
         hashes: dict[int, str] = {}
 
         def load(job: LeasedJob) -> Photo:
             with timed("fetch"):
-                data, hashes[job.id] = self._fetch(job)
+                data, hashes[job.id] = fetch_photo(self._services.storage, job)
             with timed("decode"):
                 return decode(data)
 
         for bundle_id in {job.bundle_id for job in jobs}:
             mine = (job for job in jobs if job.bundle_id == bundle_id)
-            wanted = takewhile(lambda _: not self.stopping.is_set(), mine)
+            wanted = takewhile(lambda _: not self._patience.stopping.is_set(), mine)
             for job, outcome in diagnose_each(self._pipeline_of(bundle_id), wanted, load, timed):
                 yield rows.ending(job, hashes.get(job.id), outcome)
 
-    def _fetch(self, job: LeasedJob) -> tuple[bytes, str]:
-        """The bytes of the job's version of its object, and their hash."""
-        storage = self._services.storage
-        if kept := job.version if job.key == original_key(job.version) else job.sha256:
-            data = storage.fetch(storage.bucket, original_key(kept))
-            if hashlib.sha256(data).hexdigest() != kept:
-                raise UnreadablePhotoError("its copy in the bucket is damaged")
-            return data, kept
-        data = storage.fetch(job.bucket, job.key, job.version)
-        sha256 = hashlib.sha256(data).hexdigest()
-        storage.keep(original_key(sha256), data)
-        return data, sha256
-
-    def _let_go(self, lease: UUID, error: Exception) -> None:
-        """An outage costs no attempt. After any other error, each photo is tried on its own."""
-        if isinstance(error, (*OUTAGES, LeafscoutError, OSError)):
-            reason = explain(error)
-            log.warning("handing a batch back: %s", reason)
+    def _let_go(self, lease: UUID, jobs: Sequence[LeasedJob], error: Exception) -> None:
+        """An error costs the photos an attempt only if no server or sick worker explains it."""
+        facts = {"facts": {"jobs": [job.id for job in jobs]}}
+        reason = explain(error) or f"{type(error).__name__}: {error}"
+        if isinstance(error, (*OUTAGES, LeafscoutError)):
+            log.warning("handing a batch back: %s", reason, extra=facts)
             self._write(lambda db: ledger.hand_back(db, lease, reason))
-            self.stopping.wait(RETRY_AFTER_S)
-        else:
-            log.error("a batch failed", exc_info=error)
-            cause = explain(error) or f"{type(error).__name__}: {error}"
-            again = self._write(lambda db: ledger.give_up(db, lease, cause))
-            self._services.queue.send(again, batch_jobs=1)
+            self._patience.back_off()
+            return
+        log.error("a batch failed", exc_info=error, extra=facts)
+        if self._is_sick(jobs[0].bundle_id, error):
+            self._keeper.abandon(f"this worker is at fault, not its photos: {reason}")
+        again = self._write(lambda db: ledger.give_up(db, lease, reason))
+        self._services.queue.send(again)
 
-    def _write(self, change: Callable[[Connection], Returned]) -> Returned:
-        def transaction() -> Returned:
-            with self._services.database.begin() as connection:
-                return change(connection)
-
-        return self.outlast(transaction)
-
-    def outlast(self, attempt: Callable[[], Returned]) -> Returned:
-        """Repeat the attempt for as long as a server that it needs is away."""
-        while True:
-            try:
-                return attempt()
-            except (*DATABASE_OUTAGES, *UNREACHABLE_STORAGE) as error:
-                log.warning("waiting: %s", explain(error))
-                if self.stopping.wait(RETRY_AFTER_S):
-                    raise
+    def _is_sick(self, bundle_id: str, error: Exception) -> bool:
+        try:
+            check_networks(self._pipeline_of(bundle_id))
+        except Exception:
+            return True
+        return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EMFILE, errno.EIO)

@@ -8,6 +8,7 @@ from typing import Any
 
 from celery.beat import Scheduler
 
+from db.progress import mark_alive
 from db.schedules import every_schedule
 from worker.errors import explain
 from worker.schedules import run_if_due
@@ -26,7 +27,8 @@ class LedgerScheduler(Scheduler):  # type: ignore[misc]
 
     def tick(self, *_: Any, **__: Any) -> float:
         services, names = self.app.services, []
-        with _surviving("the schedules cannot be read"), services.database.connect() as connection:
+        with _surviving("the schedules cannot be read"), services.database.begin() as connection:
+            mark_alive(connection, "beat")
             names = [schedule.name for schedule in every_schedule(connection)]
         for name in names:
             if time.monotonic() > self._failed_at.get(name, -RETRY_AFTER_S) + RETRY_AFTER_S:

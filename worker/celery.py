@@ -1,6 +1,7 @@
-"""The Celery application, where `celery -A worker worker` finds it."""
+"""The Celery application, where `celery -A worker worker` and `celery -A worker beat` find it."""
 
 import logging
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -9,16 +10,20 @@ from celery import Celery, signals
 
 from models.pipeline import Pipeline
 from models.runtimes import open_runtime
+from models.selfcheck import check_networks
 from worker.batch import Batches
 from worker.bundles import ensure_active, fetch_bundle
 from worker.errors import explain
 from worker.keeper import Keeper
+from worker.patience import Patience
 from worker.queue import ENQUEUE_TASK, NAME, TASK, celery_config
 from worker.requests import KeysRequest, enqueue_keys
 from worker.services import Services
 from worker.settings import read_settings
 
 log = logging.getLogger(__name__)
+
+Load = Callable[[Services, str], Pipeline]
 
 
 def load_pipeline(services: Services, bundle_id: str) -> Pipeline:
@@ -28,37 +33,41 @@ def load_pipeline(services: Services, bundle_id: str) -> Pipeline:
     return pipeline
 
 
-def make_app(
-    services: Services, load: Callable[[Services, str], Pipeline] = load_pipeline
-) -> Celery:
+def make_app(services: Services, load: Load = load_pipeline) -> Celery:
     """Nothing is contacted or loaded until Celery starts a worker."""
     celery = Celery(NAME)
     celery.services = services
     celery.add_defaults(lambda: celery_config(services.redis_url))
     pipeline_of = cache(lambda bundle_id: load(services, bundle_id))
-    keeper = Keeper(services)
-    batches = Batches(services, keeper, pipeline_of)
+    patience, keeper = Patience(services), Keeper(services)
+    batches = Batches(services, patience, keeper, pipeline_of)
 
     def process_jobs(job_ids: list[int]) -> None:
         batches.process(job_ids)
 
     def enqueue(**request: Any) -> None:
-        batches.outlast(lambda: enqueue_keys(services, KeysRequest(**request)))
+        patience.outlast(lambda: enqueue_keys(services, KeysRequest(**request)))
 
-    def prepare(**_: Any) -> None:
+    def prepare(sender: Any, **_: Any) -> None:
+        # Celery logs a signal's exception and carries on; only an exit stops it.
+        if not any(pool in str(sender.pool_cls) for pool in ("thread", "solo")):
+            raise SystemExit("leafscout: a worker must not fork: leave out --pool")
         try:
             services.check()
-            pipeline_of(ensure_active(services))
+            check_networks(pipeline_of(ensure_active(services)))
         except Exception as error:
-            # Celery logs a signal's exception and carries on; only an exit stops it.
             raise SystemExit(f"leafscout: {explain(error) or repr(error)}") from None
         keeper.start()
 
+    def retire(**_: Any) -> None:
+        patience.stopping.set()
+        threading.Thread(target=keeper.retire).start()
+
     celery.task(process_jobs, name=TASK, shared=False)
-    celery.task(enqueue, name=ENQUEUE_TASK, shared=False)
+    # Unlike jobs, a request is in no ledger yet, so its message stays until it has been met.
+    celery.task(enqueue, name=ENQUEUE_TASK, shared=False, acks_late=True)
     signals.worker_init.connect(prepare, weak=False)
-    signals.worker_shutting_down.connect(lambda **_: batches.stopping.set(), weak=False)
-    signals.worker_shutdown.connect(lambda **_: keeper.stop(), weak=False)
+    signals.worker_shutting_down.connect(retire, weak=False)
     return celery
 
 

@@ -4,14 +4,20 @@ from botocore import exceptions as s3
 from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+from urllib3.exceptions import HTTPError
 
 from models.errors import LeafscoutError
 
 DATABASE_OUTAGES = (OperationalError, InterfaceError)
-UNREACHABLE_STORAGE = (s3.ConnectionError, s3.HTTPClientError)
 QUEUE_OUTAGES = (RedisError, BrokerError)
-OUTAGES = (*DATABASE_OUTAGES, *QUEUE_OUTAGES, s3.BotoCoreError, s3.ClientError)
+OUTAGES = (*DATABASE_OUTAGES, *QUEUE_OUTAGES, s3.BotoCoreError, s3.ClientError, HTTPError)
 """Failures that say nothing about the photo in hand."""
+
+
+def is_unreachable(error: BaseException) -> bool:
+    """Whether Postgres or S3 is away, or dropped the connection, so that a retry may succeed."""
+    dropped = isinstance(error, DBAPIError) and error.connection_invalidated
+    return dropped or isinstance(error, (*DATABASE_OUTAGES, s3.ConnectionError, s3.HTTPClientError))
 
 
 def explain(error: BaseException) -> str | None:
@@ -31,7 +37,7 @@ def explain(error: BaseException) -> str | None:
             line = f"S3: {details.get('Code')}: {details.get('Message') or error.operation_name}"
             if details.get("Code") in ("InvalidAccessKeyId", "SignatureDoesNotMatch"):
                 line += " (check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY)"
-        case s3.BotoCoreError():
+        case s3.BotoCoreError() | HTTPError():
             line = f"S3: {error}"
         case OSError():
             line = f"{error.filename}: {error.strerror}" if error.filename else str(error)

@@ -5,11 +5,15 @@ from typing import Any
 
 from celery import Celery
 from redis import Redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 NAME = "leafscout"
 TASK = "leafscout.process_jobs"
 ENQUEUE_TASK = "leafscout.enqueue"
 BATCH_JOBS = 16
+# With two, one batch is fetched or committed while the other is in the networks.
+TASK_THREADS = 2
 # Jobs beyond these wait in the ledger alone, and are sent as the queue runs dry.
 MOST_MESSAGES = 256
 TIMEOUTS = {"socket_connect_timeout": 5, "socket_timeout": 15}
@@ -20,15 +24,15 @@ def celery_config(redis_url: str) -> dict[str, Any]:
         # Unlike `broker_url`, these two win over another program's CELERY_BROKER_URL.
         "broker_read_url": redis_url,
         "broker_write_url": redis_url,
-        "broker_transport_options": TIMEOUTS,
+        "broker_transport_options": TIMEOUTS | {"visibility_timeout": 120},
         "broker_connection_max_retries": None,
+        "worker_cancel_long_running_tasks_on_connection_loss": False,
         "task_default_queue": NAME,
         "accept_content": ["json"],
         "task_ignore_result": True,
         # Threads share one copy of the networks and never fork, which CUDA would not survive.
-        # With two, one batch is fetched or committed while the other is in the networks.
         "worker_pool": "threads",
-        "worker_concurrency": 2,
+        "worker_concurrency": TASK_THREADS,
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,
         "beat_scheduler": "worker.beat:LedgerScheduler",
@@ -37,14 +41,14 @@ def celery_config(redis_url: str) -> dict[str, Any]:
 
 class Queue:
     def __init__(self, redis_url: str) -> None:
-        self._redis = Redis.from_url(redis_url, **TIMEOUTS)
+        self._redis = Redis.from_url(redis_url, retry=Retry(NoBackoff(), 1), **TIMEOUTS)
         self._celery = Celery(NAME, set_as_current=False)
         self._celery.conf.update(celery_config(redis_url))
 
-    def send(self, job_ids: Sequence[int], batch_jobs: int = BATCH_JOBS) -> None:
+    def send(self, job_ids: Sequence[int]) -> None:
         room = max(0, MOST_MESSAGES - self.waiting()) if job_ids else 0
-        for start in range(0, len(job_ids), batch_jobs)[:room]:
-            batch = list(job_ids[start : start + batch_jobs])
+        for start in range(0, len(job_ids), BATCH_JOBS)[:room]:
+            batch = list(job_ids[start : start + BATCH_JOBS])
             self._celery.send_task(TASK, [batch], ignore_result=True)
 
     def waiting(self) -> int:

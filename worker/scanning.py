@@ -18,10 +18,11 @@ from db.uploads import Assignment, Refusal, StoredObject
 from reports.summary import counted
 from reports.text import printable
 from worker.arrivals import Arrivals
-from worker.companion import Companion
+from worker.errors import explain, is_unreachable
 from worker.intake import Found, Source, store
 from worker.queue import BATCH_JOBS
 from worker.services import Services
+from worker.supervisor import Supervisor
 
 UPLOADERS = 4
 LARGEST_CHUNK = 64 * BATCH_JOBS
@@ -32,7 +33,7 @@ NO_WORKER = "No worker is alive. The photos are queued: start one with `leafscou
 
 class Scan:
     def __init__(
-        self, services: Services, companion: Companion | None, bars: Progress, tally: Tally
+        self, services: Services, companion: Supervisor | None, bars: Progress, tally: Tally
     ) -> None:
         self._services, self._companion, self._bars, self._tally = services, companion, bars, tally
         self._awaited: set[int] = set()
@@ -71,7 +72,7 @@ class Scan:
     def expect(self, job_ids: set[int]) -> None:
         self._awaited |= job_ids
         if self._companion and job_ids:
-            self._companion.keep_running(0)
+            self._companion.insist()
 
     def wait(self) -> None:
         """Jobs end roughly in order, so only the first few that remain are watched at a time."""
@@ -80,25 +81,35 @@ class Scan:
             return
         self._bars.console.out(f"Diagnosing {counted(total, 'photo')}")
         diagnosing = self._bars.add_task("Diagnosing", total=total)
-        waiting: dict[int, str | None] = {}
+        waiting: set[int] = set()
         ended = 0
         while watched := {*waiting, *islice(later, LARGEST_CHUNK - len(waiting))}:
-            with self._services.database.connect() as connection:
-                waiting = progress.unfinished(connection, watched)
-                deserted = not self._companion and not progress.live_workers(connection)
+            waiting = self._look(watched)
             ended += len(watched) - len(waiting)
             self._bars.update(diagnosing, completed=ended)
             self._now_and_then(f"Diagnosed {ended:,} of {total:,} photos")
-            notes = {f"Trying again: {reason}" for reason in waiting.values() if reason}
-            for note in (notes | {NO_WORKER} if deserted and waiting else notes) - self._said:
-                self._said.add(note)
-                self._bars.console.out(printable(note))
             if waiting:
                 time.sleep(POLL_S * (1 + len(waiting) // 100))
                 if self._companion:
-                    self._companion.keep_running(ended)
+                    self._companion.insist()
         with self._services.database.connect() as connection:
             self._tally.add(connection, self._awaited, fresh=True)
+
+    def _look(self, watched: set[int]) -> set[int]:
+        """Those that have not ended. Says, once each, why they may be slow to."""
+        try:
+            with self._services.database.connect() as connection:
+                reasons = progress.unfinished(connection, watched)
+                deserted = not self._companion and not progress.live_workers(connection)
+        except Exception as error:
+            if not is_unreachable(error):
+                raise
+            reasons, deserted = dict.fromkeys(watched, explain(error)), False
+        notes = {f"Trying again: {reason}" for reason in reasons.values() if reason}
+        for note in (notes | {NO_WORKER} if deserted and reasons else notes) - self._said:
+            self._said.add(note)
+            self._bars.console.out(printable(note))
+        return set(reasons)
 
     def _now_and_then(self, line: str) -> None:
         """Progress for a log file, where bars cannot be drawn."""
@@ -108,7 +119,7 @@ class Scan:
 
 
 @contextmanager
-def scanning(services: Services, companion: Companion | None, tally: Tally) -> Iterator[Scan]:
+def scanning(services: Services, companion: Supervisor | None, tally: Tally) -> Iterator[Scan]:
     """The block submits photos, and ends once they have all ended."""
     console = Console(stderr=True, highlight=False)
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())

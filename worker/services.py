@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 DEFAULT_BUCKET = "leafscout"
 
 
+def aws_settings(arguments: dict[str, str]) -> dict[str, str]:
+    """boto3's arguments, as the environment variables that stand for them."""
+    return {f"AWS_{name.removeprefix('aws_').upper()}": value for name, value in arguments.items()}
+
+
 class Services:
     """Each server is started, and its client library imported, only when it is first needed."""
 

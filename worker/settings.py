@@ -48,6 +48,8 @@ class Settings(BaseSettings):
     key_patterns: Annotated[list[str], NoDecode] = []
     token: SecretStr | None = Field(default=None, min_length=16)
     sqs_url: str | None = None
+    lease_s: float = Field(default=25, ge=2, le=3600)
+    hang_s: float = Field(default=300, ge=2, le=86400)
 
     @field_validator("source_buckets", "key_patterns", mode="before")
     @classmethod

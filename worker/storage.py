@@ -26,11 +26,10 @@ ORIGINALS = "leafscout/originals/"
 BUNDLES = "leafscout/bundles/"
 OWN_FOLDERS = (ORIGINALS, BUNDLES)
 OVERWRITTEN = "overwritten: the object changed before a worker could fetch it"
-# Any other error is the server's or the credentials' fault, not one object's.
+# Any other error may be the server's or the credentials' fault.
 OBJECT_FAULTS = {
     "NoSuchKey": "deleted before a worker could fetch it",
     "NoSuchBucket": "its bucket no longer exists",
-    "AccessDenied": "S3 denies the worker access to it",
     "InvalidObjectState": "it is in archival storage and must be restored first",
 }
 CONFIG = Config(
@@ -127,6 +126,10 @@ class Storage:
                 if (each["Key"], _version(each)) == (key, version):
                     return each.get("VersionId")
         return None
+
+    def probe(self, bucket: str, key: str) -> None:
+        """Raises unless the server answers, and lets this client see the key's place."""
+        self._client(bucket).list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1)
 
     def delete(self, key: str) -> None:
         self._own.delete_object(Bucket=self.bucket, Key=key)

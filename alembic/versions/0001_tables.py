@@ -60,6 +60,16 @@ def upgrade() -> None:
         schema="leafscout",
     )
     op.create_table(
+        "processes",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column(
+            "seen_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
+        ),
+        sa.PrimaryKeyConstraint("name", name=op.f("processes_pkey")),
+        schema="leafscout",
+    )
+    op.create_table(
         "schedules",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -71,15 +81,6 @@ def upgrade() -> None:
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("schedules_pkey")),
         sa.UniqueConstraint("name", name=op.f("schedules_name_key")),
-        schema="leafscout",
-    )
-    op.create_table(
-        "workers",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column(
-            "seen_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
-        ),
-        sa.PrimaryKeyConstraint("name", name=op.f("workers_pkey")),
         schema="leafscout",
     )
     op.create_table(
@@ -245,6 +246,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("jobs_pkey")),
         sa.UniqueConstraint("upload_id", "bundle_id", name=op.f("jobs_upload_id_bundle_id_key")),
         schema="leafscout",
+    )
+    op.create_index(
+        "jobs_ended",
+        "jobs",
+        ["state", "finished_at"],
+        unique=False,
+        schema="leafscout",
+        postgresql_where="finished_at IS NOT NULL",
     )
     op.create_index(
         "jobs_of_run",

@@ -47,10 +47,10 @@ class OpenVinoRuntime:
 
 def _converted(bundle: Bundle, role: Role, cache: Path) -> Path:
     """The network in OpenVINO's format. It is kept, so later runs need not import PyTorch."""
-    side_px = getattr(bundle.manifest, role).input_px
-    digest = hashlib.sha256(bundle.weights(role).read_bytes())
+    network = getattr(bundle.manifest, role)
+    side_px, digest = network.input_px, hashlib.sha256(network.model_dump_json().encode())
     digest.update((Path(__file__).parents[1] / "networks.py").read_bytes())
-    digest.update(f"{side_px} {openvino.__version__}".encode())
+    digest.update(f"{len(bundle.manifest.classes)} {openvino.__version__}".encode())
     path = cache / "openvino" / f"{role}-{digest.hexdigest()[:16]}.xml"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):

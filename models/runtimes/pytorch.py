@@ -17,15 +17,26 @@ class PyTorchRuntime:
     def __init__(self, bundle: Bundle, device: torch.device, dtype: torch.dtype) -> None:
         self.description = f"PyTorch on {device}, {dtype}"
         self._device, self._dtype = device, dtype
-        self._networks = {role: load_network(bundle, role) for role in ("detector", "reader")}
-        for network in self._networks.values():
+        self.networks = {role: load_network(bundle, role) for role in ("detector", "reader")}
+        for network in self.networks.values():
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._batch = dict.fromkeys(self.networks, BATCH)
         self._turn = threading.Lock()
 
     def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
-        batches = torch.from_numpy(np.stack(images)).split(BATCH)  # type: ignore[no-untyped-call]
         # Autocast, unlike half weights, keeps batch normalisation's variances in fp32.
         half = torch.autocast(self._device.type, self._dtype, self._dtype != torch.float32)
+        outputs, start = [], 0
         with self._turn, torch.inference_mode(), half:
-            outputs = [self._networks[role](batch.to(self._device)) for batch in batches]
-            return [torch.cat(parts).cpu().numpy() for parts in zip(*outputs, strict=True)]
+            while batch := images[start : start + self._batch[role]]:
+                try:
+                    answers = self.networks[role](
+                        torch.from_numpy(np.stack(batch)).to(self._device)
+                    )
+                    outputs.append([each.cpu().numpy() for each in answers])
+                    start += len(batch)
+                except torch.OutOfMemoryError:
+                    if len(batch) == 1:
+                        raise
+                    self._batch[role] = len(batch) // 2
+        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]

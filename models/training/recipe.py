@@ -1,5 +1,6 @@
 """How the default bundle is made, from the first training step to its thresholds."""
 
+import hashlib
 import math
 from copy import deepcopy
 from dataclasses import dataclass
@@ -93,13 +94,17 @@ def _taught_loss(run: Run) -> ReaderLoss:
 
 
 def _write_manifest(run: Run, calibration: Calibration, rates: dict[str, ErrorRate]) -> None:
+    def network(role: str, input_px: int) -> Network:
+        sha256 = hashlib.sha256((run.out / f"{role}.safetensors").read_bytes()).hexdigest()
+        return Network(backbone=BACKBONE, input_px=input_px, sha256=sha256)
+
     name = run.out.resolve().name
     manifest = Manifest(
         name=name,
         classes=CLASSES,
         without_lesions=WITHOUT_LESIONS,
-        detector=Network(backbone=BACKBONE, input_px=SIDE_PX),
-        reader=Network(backbone=BACKBONE, input_px=CROP_PX),
+        detector=network("detector", SIDE_PX),
+        reader=network("reader", CROP_PX),
         calibration=calibration,
         error_rates=rates,
         trained_on=TRAINED_ON,

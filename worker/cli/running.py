@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 app = Typer()
 
@@ -48,12 +48,14 @@ def jobs(
 @app.command()
 def worker(
     local: Annotated[bool, Option(hidden=True)] = False,
-    until_stdin_closes: Annotated[bool, Option(hidden=True)] = False,
+    supervised: Annotated[bool, Option(hidden=True)] = False,
 ) -> None:
-    """Run a worker until it is stopped."""
-    from worker.commands.worker import run_worker
+    """Run a worker until it is stopped, and start it again if it dies."""
+    from worker.commands.worker import supervise, work
 
-    run_worker(local, until_stdin_closes)
+    if not supervised:
+        raise Exit(supervise())
+    work(local)
 
 
 @app.command()

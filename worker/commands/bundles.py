@@ -10,11 +10,11 @@ from models.runtimes import open_runtime
 from reports.summary import counted
 from reports.text import printable, table_lines
 from worker.bundles import publish
-from worker.companion import companion_if_needed
 from worker.fields import FieldBook
 from worker.scanning import scanning
 from worker.services import Services
 from worker.settings import read_settings
+from worker.supervisor import companion
 
 
 def print_bundles() -> None:
@@ -53,8 +53,8 @@ def reprocess_photos(fields: list[str], first_day: date | None, last_day: date |
         job_ids = bundles.reprocess(connection, selection)
     services.queue.send(job_ids)
     with (
-        companion_if_needed(services) as companion,
-        scanning(services, companion, Tally(None)) as scan,
+        companion(services) as worker,
+        scanning(services, worker, Tally(None)) as scan,
     ):
         scan.expect(set(job_ids))
     with services.database.connect() as connection:

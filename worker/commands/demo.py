@@ -13,11 +13,11 @@ from models.render.survey import PLOTS, TIME_ZONE, Plot, render_plot
 from reports.summary import counted
 from worker.commands.report import report_path
 from worker.commands.scan import conclude
-from worker.companion import Companion
 from worker.intake import find_on_disk
 from worker.scanning import scanning
 from worker.services import Services
 from worker.settings import read_settings
+from worker.supervisor import companion
 
 
 def run_demo(out: Path | None) -> int:
@@ -28,9 +28,9 @@ def run_demo(out: Path | None) -> int:
     _remove(services)
     folder, yesterday = services.settings.home / "demo", date.today() - timedelta(days=1)
     print(f"Rendering a synthetic survey of {len(PLOTS)} fields in {folder}", flush=True)
-    with Companion(services, all_local=True) as companion:
+    with companion(services, "--local") as worker:
         tally = Tally(expected_field=None)
-        with scanning(services, companion, tally) as scan:
+        with scanning(services, worker, tally) as scan:
             for plot in PLOTS:
                 field_id, photos = _open_field(services, plot), folder / plot.name.split()[1]
                 render_plot(plot, yesterday, photos)

@@ -11,12 +11,12 @@ from reports.summary import counted
 from reports.text import printable
 from worker.arrivals import Told, assignment_of
 from worker.commands.report import report_path, summarise
-from worker.companion import companion_if_needed
 from worker.fields import FieldBook, clean_name
 from worker.intake import Found, Source, find_in_bucket, find_on_disk
 from worker.scanning import scanning
 from worker.services import Services
 from worker.settings import read_settings
+from worker.supervisor import companion
 
 PRINTED_FAILURES = 20
 
@@ -28,8 +28,8 @@ def scan_photos(source: str, told: Told, time_zone: str | None, out: Path | None
     found = _find(services, source)
     services.check()
     tally = Tally(expected_field=_open_field(services, told.field, time_zone))
-    with companion_if_needed(services) as companion:
-        with scanning(services, companion, tally) as scan:
+    with companion(services) as worker:
+        with scanning(services, worker, tally) as scan:
             scan.submit(found, assignment_of(services, told))
         return conclude(services, tally, path, "photo")
 

@@ -1,19 +1,18 @@
 """`leafscout serve` and `leafscout beat`."""
 
-import logging
 import socket
 import threading
 
 import uvicorn
+from celery import signals
 
 from models.errors import LeafscoutError
 from worker.api import make_api
 from worker.bundles import ensure_active
+from worker.logs import log_as_json
 from worker.services import Services
 from worker.settings import read_settings
 from worker.sqs import open_sqs, poll_for_ever
-
-log = logging.getLogger(__name__)
 
 
 def serve_http(host: str, port: int) -> None:
@@ -22,10 +21,10 @@ def serve_http(host: str, port: int) -> None:
         raise LeafscoutError(
             "set LEAFSCOUT_TOKEN to a secret, such as `openssl rand -hex 24` gives"
         )
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     services = Services(settings)
     services.check()
     ensure_active(services)
+    log_as_json()
     if url := settings.sqs_url:
         polling = (services, open_sqs(url), url)
         threading.Thread(target=poll_for_ever, args=polling, name="sqs", daemon=True).start()
@@ -42,4 +41,5 @@ def run_beat() -> None:
 
     services = Services(read_settings())
     services.check()
-    make_app(services).start(["--quiet", "beat", "--loglevel=INFO"])
+    signals.setup_logging.connect(lambda **_: log_as_json(), weak=False)
+    make_app(services).start(["--quiet", "beat"])

@@ -2,7 +2,7 @@
 
 import shlex
 
-from worker.services import Services
+from worker.services import Services, aws_settings
 from worker.settings import read_settings
 
 
@@ -18,9 +18,7 @@ def start_servers(as_settings: bool) -> None:
         urls["LEAFSCOUT_DATABASE_URL"] = services.database_url
     if "redis" in services.local:
         urls["LEAFSCOUT_REDIS_URL"] = services.redis_url
-    for name, value in services.local_s3.items():
-        urls[f"AWS_{name.removeprefix('aws_').upper()}"] = value
-    for name, value in urls.items():
+    for name, value in (urls | aws_settings(services.local_s3)).items():
         print(f"export {name}={shlex.quote(value)}")
 
 

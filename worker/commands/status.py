@@ -1,13 +1,13 @@
 """`leafscout status` and `leafscout jobs`."""
 
+from datetime import timedelta
+
 from db import ledger, progress
 from reports.summary import counted
 from reports.text import table_lines
 from worker.commands.servers import server_lines
 from worker.services import Services
 from worker.settings import read_settings
-
-STATES = ("queued", "running", "done", "failed")
 
 
 def print_status() -> None:
@@ -19,12 +19,28 @@ def print_status() -> None:
         return
     services.check()
     with services.database.connect() as connection:
-        jobs, workers = progress.jobs_by_state(connection), progress.live_workers(connection)
-    print(f"{'jobs':9} {', '.join(f'{jobs[state]:,} {state}' for state in STATES)}")
+        health, workers = progress.read_health(connection), progress.live_workers(connection)
+        done = progress.count_done(connection)
+    backlog, rate = health.jobs_queued + health.jobs_running, health.done_a_second
+    print(
+        f"{'jobs':9} {health.jobs_queued:,} queued, {health.jobs_running:,} running,"
+        f" {done:,} done, {health.jobs_failed:,} failed"
+    )
+    if backlog:
+        print(f"{'backlog':9} the oldest job has waited {_span(health.oldest_wait_seconds)}")
+    if backlog and rate and workers:
+        print(f"{'rate':9} {rate:.1f} photos/s, so about {_span(backlog / rate)} to finish")
     print(f"{'workers':9} {', '.join(workers) or 'none alive'}")
-    if jobs["failed"]:
+    if health.schedules:
+        beat = "beat is alive" if health.beats else "no beat is alive: run `leafscout beat`"
+        print(f"{'schedules':9} {health.schedules}, and {beat}")
+    if health.jobs_failed:
         print()
         print_failures()
+
+
+def _span(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))
 
 
 def print_failures() -> None:

@@ -4,29 +4,54 @@ import os
 import signal
 import sys
 import threading
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from celery import Celery
-
-from worker.celery import make_app
+from worker.logs import log_as_json
 from worker.services import Services
 from worker.settings import read_settings
+from worker.supervisor import WORKER, Supervisor
+
+if TYPE_CHECKING:
+    from worker.celery import Load
+
+LOOK_EVERY_S = 1
 
 
-def run_worker(all_local: bool, until_stdin_closes: bool) -> None:
+def supervise(command: Sequence[str] = WORKER) -> int:
+    """Returns the exit status."""
+    log_as_json()
+    stopped = threading.Event()
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: stopped.set())
+    with Supervisor(command) as supervisor:
+        while (refusal := supervisor.keep_running()) is None:
+            if stopped.wait(LOOK_EVERY_S):
+                return 0
+    return refusal
+
+
+def work(all_local: bool = False, load: "Load | None" = None) -> None:
+    """The supervised process. It writes to its output once it is ready, and ends with its input."""
+    threading.Thread(target=_stop_when_input_closes, daemon=True).start()
+    from celery import signals
+
+    from worker.celery import load_pipeline, make_app
+
     settings = read_settings()
     services = Services(settings.all_local() if all_local else settings)
     services.check()
-    if until_stdin_closes:
-        threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
-    serve(make_app(services))
-
-
-def serve(app: Celery) -> None:
-    """Workers learn of each other through the ledger, so Celery's own ways are turned off."""
+    log_as_json()
+    # The warning is about pickle, which this worker refuses, and names an option that it lacks.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    signals.worker_ready.connect(lambda **_: os.write(1, b"\n"), weak=False)
+    # Workers learn of each other through the ledger, so Celery's own ways are turned off.
     unused = ["--without-mingle", "--without-gossip", "--without-heartbeat"]
-    app.worker_main(["--quiet", "worker", "--loglevel=INFO", *unused])
+    make_app(services, load or load_pipeline).worker_main(["--quiet", "worker", *unused])
 
 
-def _stop_when_stdin_closes() -> None:
+def _stop_when_input_closes() -> None:
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)

@@ -13,7 +13,7 @@ from typing import Any
 
 from models.errors import LeafscoutError
 
-STOP_WITHIN_S = 60
+STOP_WITHIN_S = 120
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,10 @@ class Daemon:
             pass
         return False
 
+    def was_killed(self) -> bool:
+        """Only `stop` removes the pid file."""
+        return self._pid_file.exists() and not self.is_running()
+
     def start(self, command: Sequence[str], pass_fds: Sequence[int] = (), **options: Any) -> None:
         with self._pid_file.open("w") as pid_file, self.log.open("ab") as log:
             fcntl.flock(pid_file, fcntl.LOCK_EX)
@@ -63,6 +67,7 @@ class Daemon:
     def stop(self) -> bool:
         """Whether it was running. All three servers take SIGINT as a prompt, clean shutdown."""
         if not self.is_running():
+            self._pid_file.unlink(missing_ok=True)
             return False
         with suppress(ProcessLookupError):
             os.kill(int(self._pid_file.read_text()), signal.SIGINT)
@@ -71,4 +76,5 @@ class Daemon:
             if time.monotonic() > deadline:
                 raise LeafscoutError(f"the local {self.name} server will not stop: see {self.log}")
             time.sleep(0.02)
+        self._pid_file.unlink()
         return True

@@ -42,10 +42,18 @@ class LocalServers:
 
     def down(self) -> list[str]:
         """Stop the servers and keep their data. Returns those that were running."""
-        if not self.running():
+        if not self._saved():
             return []
         with self._turn():
             return [name for name in SERVERS if Daemon(self.home, name).stop()]
+
+    def revive(self, names: Collection[str]) -> None:
+        """Start again any that died, but none that the user stopped."""
+        for name in names:
+            if Daemon(self.home, name).was_killed():
+                with self._turn():
+                    if Daemon(self.home, name).was_killed():
+                        self._ensure(name, install_programs(self.cache))
 
     def running(self) -> dict[str, Address]:
         saved = self._saved()
