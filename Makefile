@@ -22,7 +22,7 @@ scan: install
 	$(BIN)/leafscout scan --field "$$SCAN_FIELD" -- "$$SCAN_PHOTOS"
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+import psutil
 import pytest
 from celery import Celery
 from redis import Redis
@@ -18,7 +19,7 @@ from models.bundle import open_bundle
 from models.errors import UnreadablePhotoError
 from models.photo import thumbnail_jpeg
 from tests import troubled_worker
-from tests.installation import eventually, workers_of
+from tests.installation import eventually
 from tests.records import NOON, ask
 from worker.arrivals import Arrivals
 from worker.errors import OUTAGES
@@ -218,13 +219,6 @@ def test_a_refused_object_is_at_fault_only_if_its_bucket_answers(reading, listin
 
 
 def test_a_worker_refuses_to_start_saying_why(hosted, database, s3):
-    assert (
-        "must not fork"
-        in hosted.start("-A", "worker", "worker", "--pool=prefork", program="celery").communicate()[
-            1
-        ]
-    )
-
     mine = shutil.copytree(open_bundle().folder, hosted.folder / "mine")
     (mine / "manifest.json").write_text((mine / "manifest.json").read_text() + "\n")
     hosted("bundles", "activate", mine)
@@ -247,7 +241,13 @@ def test_a_pickled_message_is_never_opened(farm, servers):
 
     Celery(broker=servers.redis_url).send_task(TASK, [Trap()], queue=NAME, serializer="pickle")
     farm.queue({"good": GOOD[0]})
-    worker = farm.start_worker()
+    farm.start_worker()
     farm.settle()
     assert not (farm.hosted.folder / "opened").exists()
-    assert [child.children() for child in workers_of(worker)] == [[]]
+
+
+def test_a_worker_never_forks_even_if_asked_to(farm):
+    farm.queue({"good": GOOD[0]})
+    worker = farm.hosted.start("-A", "worker", "worker", "--pool=prefork", program="celery")
+    farm.settle()
+    assert psutil.Process(worker.pid).children() == []

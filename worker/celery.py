@@ -48,14 +48,12 @@ def make_app(services: Services, load: Load = load_pipeline) -> Celery:
     def enqueue(**request: Any) -> None:
         patience.outlast(lambda: enqueue_keys(services, KeysRequest(**request)))
 
-    def prepare(sender: Any, **_: Any) -> None:
-        # Celery logs a signal's exception and carries on; only an exit stops it.
-        if not any(pool in str(sender.pool_cls) for pool in ("thread", "solo")):
-            raise SystemExit("leafscout: a worker must not fork: leave out --pool")
+    def prepare(**_: Any) -> None:
         try:
             services.check()
             check_networks(pipeline_of(ensure_active(services)))
         except Exception as error:
+            # Celery logs a signal's exception and carries on; only an exit stops it.
             raise SystemExit(f"leafscout: {explain(error) or repr(error)}") from None
         keeper.start()
 
