@@ -27,12 +27,14 @@ BUCKET = "farm"
 LEAFSCOUT = ("-m", "worker")
 
 
-def wait_for(condition: Callable[[], Answer | None], within_s: float = 300) -> Answer:
+def wait_for(
+    condition: Callable[[], Answer | None], within_s: float = 300, every_s: float = 0.02
+) -> Answer:
     deadline = time.monotonic() + within_s
     while not (answer := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"still waiting after {within_s:g} s")
-        time.sleep(0.02)
+        time.sleep(every_s)
     return answer
 
 

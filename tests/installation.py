@@ -6,7 +6,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,19 +13,15 @@ from pathlib import Path
 import psutil
 import urllib3
 
+from benchmarks.rig import TOKEN, wait_for
 from worker.local.servers import LocalServers
 from worker.settings import Settings
 
-TOKEN = "a-token-for-tests-only"
 BIN = Path(sys.executable).parent
 
 
 def eventually(condition, within_s=90):
-    deadline = time.monotonic() + within_s
-    while not (answer := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
-    return answer
+    return wait_for(condition, within_s, every_s=0.1)
 
 
 def workers_of(process):

@@ -138,7 +138,7 @@ def test_a_shapefile_with_no_projection_is_refused(tmp_path):
 def test_a_camera_list_reads_the_same_however_it_was_saved(
     separator, encoding, newline, case, point, title, blanks
 ):
-    rows = [*title, list(map(case, CAMERAS[0])), *blanks, *CAMERAS[1:], *blanks]
+    rows = [*title, list(map(case, CAMERAS[0])), *blanks, *CAMERAS[1:], *blanks, ["Total", "2"]]
     cells = [[cell.replace(".", point) for cell in row] for row in rows]
     lines = [
         separator.join(f'"{cell}"' if separator in cell else cell for cell in row) for row in cells
@@ -189,6 +189,7 @@ def test_dates_are_read_in_the_files_own_order(typed):
         ("a.zip", "PK", "cannot be read as a map"),
         ("a.geojson", '{"type": "FeatureCollection", "features": [', "cannot be read as a map"),
         ("a.geojson", geojson(({"code": "A"}, NORTH)), r"--name-column \(code\)"),
+        ("a.geojson", geojson(({"name": "A"}, NORTH)).replace("15.62,", "null,"), "malformed"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(database, tmp_path, name, content, cause):

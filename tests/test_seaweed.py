@@ -3,9 +3,9 @@
 import pytest
 import urllib3
 
+from benchmarks.seaweed import free_ports, open_seaweed
 from tests.installation import TOKEN, Client, eventually
 from tests.records import ask
-from tests.seaweed import free_ports, seaweed
 
 ODD_KEY = "Block 7/row+2/ñ 50%.JPG"
 
@@ -14,15 +14,15 @@ ODD_KEY = "Block 7/row+2/ñ 50%.JPG"
 def farm(hosted, tmp_path):
     [port] = free_ports(1)
     api = Client(f"http://127.0.0.1:{port}")
-    with seaweed(tmp_path / "seaweed", f"{api.url}/events") as (settings, s3):
-        hosted.environment |= settings | {
+    with open_seaweed(tmp_path / "seaweed", f"{api.url}/events") as weed:
+        hosted.environment |= weed.settings | {
             "LEAFSCOUT_TOKEN": TOKEN,
             "LEAFSCOUT_SOURCE_BUCKETS": "farm, leafscout",
             "LEAFSCOUT_KEY_PATTERNS": "{field}/{camera}/...",
         }
-        s3.create_bucket(Bucket="farm")
+        weed.s3.create_bucket(Bucket="farm")
         assert "Listening" in hosted.start("serve", "--port", port).stdout.readline()
-        yield s3, api
+        yield weed.s3, api
 
 
 def test_uploads_of_every_kind_become_rows_under_their_field(hosted, database, farm, photos):

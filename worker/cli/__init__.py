@@ -36,6 +36,7 @@ def _options(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     to_stderr = logging.StreamHandler()
     for name in ("worker.local", "models"):
         logging.getLogger(name).addHandler(to_stderr)

@@ -38,7 +38,7 @@ def read_map(path: Path, name_column: str | None) -> list[Entry]:
         shapely.errors.ShapelyError,
         zipfile.BadZipFile,
     ) as error:
-        cause = str(error).partition("; It might help")[0]
+        cause = " ".join(str(error).partition("; It might help")[0].split())
         raise LeafscoutError(f"cannot be read as a map: {cause}") from None
 
 
@@ -67,13 +67,15 @@ def _read_layer(source: str, layer: str, name_column: str | None) -> Iterator[En
         where = f"shape {at + 1} of {layer}"
         shape = shapely.from_wkb(geometry, on_invalid="fix")
         ground = _ground(shapely.transform(shape, to_degrees, interleaved=False), where)
+        entry = entry_of(where, columns, [column[at] for column in attributes], ground)
+        named = bool({"field", "name"} & entry.values.keys())
+        if named and (
+            shape is None or shape.is_empty or (ground.is_empty and "Polygon" in shape.geom_type)
+        ):
+            raise LeafscoutError(f"{where} has a name, but its geometry is missing or malformed")
         if ground.is_empty:
             continue
-        entry = entry_of(where, columns, [column[at] for column in attributes], ground)
-        if (name_column and name_column.lower() not in lowered) or not {
-            "field",
-            "name",
-        } & entry.values.keys():
+        if not named or (name_column and name_column.lower() not in lowered):
             choices = ", ".join(headers) or "there is none"
             raise LeafscoutError(f"{where} has no name: give --name-column ({choices})")
         yield entry

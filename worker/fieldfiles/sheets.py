@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from itertools import islice
 
 from charset_normalizer import from_bytes
@@ -27,11 +28,19 @@ def read_sheet(content: bytes) -> list[Entry]:
                     f"{where} has more cells than the header: put quotes around any cell"
                     f" that holds '{separator}'"
                 )
-            if cells != headers and (entry := entry_of(where, columns, cells)).values:
+            if _is_data(cells, headers) and (entry := entry_of(where, columns, cells)).values:
                 entries.append(entry)
     except csv.Error as error:
         raise LeafscoutError(f"line {start + 1 + rows.line_num}: {error}") from None
     return entries
+
+
+def _is_data(cells: list[str], headers: list[str]) -> bool:
+    """Not a repeated header, a rule, a comment or a total."""
+    first = next((cell.strip() for cell in cells if re.search(r"\w", cell)), "#")
+    return cells != headers and not re.fullmatch(
+        r"#(\D.*)?|(grand |sub)?total:?|`+\w*", first, re.I
+    )
 
 
 def _header(lines: list[str]) -> tuple[int, str, list[str]]:
