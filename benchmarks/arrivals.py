@@ -39,7 +39,8 @@ def latency(photos: Path = Path("../shared/data/full-size"), count: int = 20) ->
     """From the start of a plain boto3 upload to committed rows, on a warm, idle worker."""
     files = [path.read_bytes() for path in find_on_disk(photos).photos if isinstance(path, Path)]
     [port] = free_ports(1)
-    webhook, seconds = f"http://127.0.0.1:{port}/events", []
+    webhook = f"http://127.0.0.1:{port}/events"
+    seconds: list[float] = []
     with open_rig() as rig, open_seaweed(rig.log.with_name("seaweed"), webhook) as weed:
         rig.environment |= weed.settings
         weed.s3.create_bucket(Bucket=BUCKET)

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -11,9 +11,10 @@ from models.errors import LeafscoutError
 
 SHIPPED = Path(__file__).parent / "bundles"
 MANIFEST = "manifest.json"
-FILES = (MANIFEST, "detector.safetensors", "reader.safetensors")
 
-Role = Literal["detector", "reader"]
+Role = Literal["detector", "reader", "classifier"]
+ROLES: tuple[Role, ...] = get_args(Role)
+FILES = (MANIFEST, *(f"{role}.safetensors" for role in ROLES))
 
 
 class _Frozen(BaseModel):
@@ -54,6 +55,8 @@ class Manifest(_Frozen):
     without_lesions: tuple[str, ...]
     detector: Network
     reader: Network
+    classifier: Network
+    """It is given the reader's crops."""
     calibration: Calibration
     error_rates: dict[str, ErrorRate] = {}
     trained_on: tuple[str, ...]
@@ -86,7 +89,7 @@ def open_bundle(name_or_folder: str | Path = "default") -> Bundle:
         where = ".".join(map(str, (MANIFEST, *fault["loc"])))
         raise LeafscoutError(f"{folder} is not a bundle: {where}: {fault['msg']}") from None
     hashes = [hashlib.sha256(each).hexdigest() for each in contents]
-    if hashes[1:] != [manifest.detector.sha256, manifest.reader.sha256]:
+    if hashes[1:] != [getattr(manifest, role).sha256 for role in ROLES]:
         raise LeafscoutError(
             f"the bundle in {folder} is damaged: its weights differ from its manifest"
         )

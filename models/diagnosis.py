@@ -7,13 +7,16 @@ from models.bundle import Manifest
 from models.classes import HEALTHY
 from models.findings import Outcome
 
+VISIBLE_SEVERITY_PCT = 1
+SURE_ALONE = 0.7
+
 
 def class_chances(logits: Floats, readable: Mask, manifest: Manifest) -> Floats:
     """Calibrated chances for the leaves of one photo.
 
     A plant's leaves tend to share a disease, so a leaf's `readable` neighbours sway which one it
-    is given. They never change its chance of being healthy, and their pull is bounded, so a leaf
-    that clearly has another disease keeps it.
+    is given. They never change its chance of being healthy, and a leaf that clearly has one
+    disease keeps its own chances.
     """
     calibration = manifest.calibration
     chances = np.exp((logits - logits.max(axis=1, keepdims=True)) / calibration.temperature)
@@ -25,7 +28,7 @@ def class_chances(logits: Floats, readable: Mask, manifest: Manifest) -> Floats:
     prior = neighbours / (neighbours.sum(axis=1, keepdims=True) + 1) + 1 / sick.sum()
     swayed = own * prior**calibration.context_weight
     scale = own.sum(axis=1, keepdims=True) / np.maximum(swayed.sum(axis=1, keepdims=True), 1e-30)
-    chances[:, sick] = swayed * scale
+    chances[:, sick] = np.where(own.max(axis=1, keepdims=True) >= SURE_ALONE, own, swayed * scale)
     return chances
 
 
@@ -47,3 +50,13 @@ def decide(
     if likeliest != HEALTHY and confidence >= calibration.named_above:
         return "diagnosed", likeliest, confidence
     return "diseased", None, 1 - healthy
+
+
+def has_symptoms(chances: Floats, severity_pct: float, manifest: Manifest) -> bool:
+    """Whether a leaf that fits no one disease shows lesions, or looks like a virus or mites.
+
+    A leaf unlike any in training spreads its chances over all the diseases, which then add up to
+    nearly 1 with no evidence for any of them.
+    """
+    lesionless = chances[np.isin(manifest.classes, manifest.without_lesions)].sum()
+    return bool(severity_pct >= VISIBLE_SEVERITY_PCT or lesionless > 0.5)

@@ -1,7 +1,7 @@
-"""The two networks of a bundle. Both take batches of 8-bit RGB pixels, channels last."""
+"""The networks of a bundle. Each takes batches of 8-bit RGB pixels, channels last."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import timm
 import torch
@@ -97,3 +97,28 @@ class LeafReader(nn.Module):
         levels = self.backbone(pixels)
         logits = self.head(levels[-1]).float()
         return logits[:, :-1], logits[:, -1], self.masks(self.decoder(levels)).float()
+
+
+class LeafClassifier(nn.Module):
+    """A second, stronger opinion on a cropped leaf's class and on whether it is tomato."""
+
+    def __init__(self, backbone: str, classes: int, pretrained: bool = False) -> None:
+        super().__init__()
+        body: Any = timm.create_model(backbone, pretrained=pretrained, num_classes=0)
+        self.backbone = body
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(body.head_hidden_size, classes + 1))
+        # The first layers see only edges and colours, yet would take half of training's time.
+        self._fixed = [body.conv_stem, body.bn1, *body.blocks[:2]]
+        for layer in self._fixed:
+            layer.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for layer in self._fixed:
+            layer.eval()
+        return self
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.backbone(normalise(pixels, self.backbone.conv_stem.weight.dtype))
+        logits = self.head(features).float()
+        return logits[:, :-1], logits[:, -1]

@@ -7,22 +7,26 @@ from itertools import islice
 import numpy as np
 
 from models.arrays import Floats, Mask, Pixels, logit
+from models.blades import distinct_blades
 from models.bundle import Bundle, Role
 from models.classes import HEALTHY
 from models.crops import Crop, crop_leaf
 from models.detection import Detections, cut_tiles, join_tiles
-from models.diagnosis import class_chances, decide
+from models.diagnosis import class_chances, decide, has_symptoms
 from models.findings import Findings, Leaf
 from models.photo import Photo
-from models.quality import is_usable, measure_quality, verdict
+from models.quality import measure_quality, usable_leaves, verdict
 from models.runtimes import Runtime
 from models.severity import measure
 from models.stopwatch import Stopwatch
 
+# The classifier's share in a leaf's logits. The reader has the rest.
+CLASSIFIER_SAY = 0.6
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """The reader's raw logits for one leaf."""
+    """The networks' raw logits for one leaf."""
 
     crop: Crop
     score: float
@@ -73,7 +77,10 @@ class Pipeline:
             for box in each.boxes
         ]
         scores = [float(score) for each in found for score in each.scores]
-        outputs = self._run("reader", [crop.pixels for crop in crops])
+        images = [crop.pixels for crop in crops]
+        outputs = self._run("reader", images)
+        for at, second in enumerate(self._run("classifier", images)):
+            outputs[at] += CLASSIFIER_SAY * (second - outputs[at])
         readings = (
             Reading(crop=crop, score=score, classes=classes, tomato=float(tomato), masks=masks)
             for crop, score, classes, tomato, masks in zip(crops, scores, *outputs, strict=True)
@@ -88,14 +95,15 @@ class Pipeline:
         return outputs
 
     def judge(self, photo: Photo, readings: Sequence[Reading]) -> Findings:
+        height, width = photo.pixels.shape[:2]
         measures = [measure_quality(each.crop) for each in readings]
-        usable = np.array(list(map(is_usable, (each.crop for each in readings), measures)), bool)
+        usable = usable_leaves([each.crop for each in readings], measures)
         return Findings(
-            width=photo.pixels.shape[1],
-            height=photo.pixels.shape[0],
+            width=width,
+            height=height,
             metadata=photo.metadata,
             quality=verdict(photo.pixels, measures),
-            leaves=self._leaves(readings, usable),
+            leaves=distinct_blades(self._leaves(readings, usable), width, height),
         )
 
     def _leaves(self, readings: Sequence[Reading], usable: Mask) -> list[Leaf]:
@@ -117,6 +125,12 @@ class Pipeline:
         measured = measure(reading.crop, reading.masks, lesion_above)
         if measured is None and rated:
             outcome, diagnosis = "unusable", None
+        elif (
+            measured
+            and outcome == "diseased"
+            and not has_symptoms(chances, measured.severity_pct, manifest)
+        ):
+            outcome, confidence, rated = "uncertain", float(chances.max()), False
         return Leaf(
             box=reading.crop.box,
             score=round(reading.score, 3),
@@ -130,5 +144,5 @@ class Pipeline:
             severity_pct=measured.severity_pct if measured and rated else None,
             area_px=measured.area_px if measured else 0,
             outline=measured.outline if measured else [],
-            lesions=measured.lesions if measured else [],
+            lesions=measured.lesions if measured and rated else [],
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from models.arrays import Pixels
+from models.arrays import Mask, Pixels
 from models.crops import Crop
 from models.photo import resize
 
@@ -33,7 +33,7 @@ LIMITS = {
         64, 40, "Leaves are too small: get closer or zoom in, to 100 pixels a leaflet or more."
     ),
     "colour_cast": Limits(
-        0.95, 0.45, "Strong colour cast: switch the grow lights to white, or set the white balance."
+        1.1, 1.05, "Strong colour cast: switch the grow lights to white, or set the white balance."
     ),
     "blurred": Limits(
         0.14, 0.088, "Blurred: focus on the leaves, stop before each shot, or use a faster shutter."
@@ -60,15 +60,23 @@ def _optics(pixels: Pixels) -> dict[str, float]:
     return {
         "too_dark": max(red, green, blue),
         "overexposed": 255 - min(red, green, blue),
-        # Even a dead, brown leaf reflects about as much green as the mean of red and blue.
-        "colour_cast": (2 * green + 1) / (red + blue + 1),
+        # In white light even a dead, brown leaf reflects more green than this mix of red and blue.
+        "colour_cast": (green + 1) / (0.25 * red + 0.75 * blue + 1),
         "blurred": fine / (coarse + 1),
     }
 
 
-def is_usable(crop: Crop, measures: dict[str, float]) -> bool:
-    flawed = any(value < LIMITS[name].unusable_below for name, value in measures.items())
-    return not flawed and not _is_cut_off(crop)
+def usable_leaves(crops: Sequence[Crop], measures: Sequence[dict[str, float]]) -> Mask:
+    """A photo's leaves share their light, so a cast on most of them rules out the rest as well."""
+    flaws = [
+        {name for name, value in each.items() if value < LIMITS[name].unusable_below}
+        for each in measures
+    ]
+    tinted = sum("colour_cast" in each for each in flaws) > TELLING_SHARE * len(flaws)
+    return np.array(
+        [not (tinted or own or _is_cut_off(crop)) for crop, own in zip(crops, flaws, strict=True)],
+        bool,
+    )
 
 
 def _is_cut_off(crop: Crop) -> bool:
@@ -83,7 +91,8 @@ def _is_cut_off(crop: Crop) -> bool:
 
 def verdict(pixels: Pixels, leaves: Sequence[dict[str, float]]) -> str:
     """`GOOD`, or a key of `ADVICE`. Of several flaws it names the one that causes the others."""
-    judged = leaves or [_optics(pixels)]
+    # Bare soil and sky are not green either, so only leaves can show a cast.
+    judged = leaves or [_optics(pixels) | {"colour_cast": np.inf}]
     poor = Counter(
         name for each in judged for name, value in each.items() if value < LIMITS[name].poor_below
     )

@@ -8,15 +8,15 @@ from torch import nn
 
 from models.bundle import Bundle, Role
 from models.errors import LeafscoutError
-from models.networks import LeafDetector, LeafReader
+from models.networks import LeafClassifier, LeafDetector, LeafReader
 
 
 def load_network(bundle: Bundle, role: Role) -> nn.Module:
-    manifest = bundle.manifest
+    backbone, classes = getattr(bundle.manifest, role).backbone, len(bundle.manifest.classes)
     network: nn.Module = (
-        LeafDetector(manifest.detector.backbone)
+        LeafDetector(backbone)
         if role == "detector"
-        else LeafReader(manifest.reader.backbone, len(manifest.classes))
+        else (LeafReader if role == "reader" else LeafClassifier)(backbone, classes)
     )
     try:
         network.load_state_dict(load_file(bundle.weights(role)))

@@ -39,11 +39,14 @@ def title(survey: Survey) -> str:
 def verdict(survey: Survey) -> str:
     """Never "healthy": a camera misses low leaves and undersides."""
     counts, overall = survey.counts, survey.any_disease
-    if overall.leaves_affected:
-        words = f"Disease found on {percent(overall.incidence, 100)} of assessed leaves."
-        words += f" The figures are inconclusive: {_doubt(counts)}." * counts.inconclusive
-    elif counts.inconclusive:
+    if counts.inconclusive:
         words = f"Inconclusive: {_doubt(counts)}."
+        if overall.leaves_affected:
+            words += (
+                f" Check the {counted(overall.leaves_affected, 'leaf', 'leaves')} found diseased."
+            )
+    elif overall.leaves_affected:
+        words = f"Disease found on {percent(overall.incidence, 100)} of assessed leaves."
     else:
         most = percent(overall.incidence_high, 100)
         words = f"No disease detected in the visible leaves; incidence may be up to {most}."

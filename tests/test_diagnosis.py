@@ -1,16 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from models.blades import distinct_blades
 from models.bundle import Calibration, open_bundle
 from models.classes import CLASSES
 from models.crops import Crop
-from models.diagnosis import class_chances, decide
+from models.diagnosis import class_chances, decide, has_symptoms
 from models.severity import measure
+from tests.records import leaf
 
-STRICT = Calibration(healthy_above=0.7, diseased_above=0.8, named_above=0.6, context_weight=1)
+STRICT = Calibration(healthy_above=0.7, diseased_above=0.8, named_above=0.6, context_weight=3)
 MANIFEST = open_bundle().manifest.model_copy(update={"calibration": STRICT})
 
 
@@ -19,7 +23,7 @@ def chances(**named):
 
 
 @pytest.mark.parametrize(
-    ("leaf", "usable", "tomato", "expected"),
+    ("likely", "usable", "tomato", "expected"),
     [
         (chances(healthy=0.9, leaf_mold=0.1), True, True, ("diagnosed", "healthy")),
         (chances(healthy=0.1, leaf_mold=0.9), True, True, ("diagnosed", "leaf_mold")),
@@ -30,8 +34,8 @@ def chances(**named):
         (chances(leaf_mold=1), False, True, ("unusable", None)),
     ],
 )
-def test_a_leaf_is_named_only_when_the_reader_is_sure(leaf, usable, tomato, expected):
-    assert decide(leaf, usable, tomato, MANIFEST)[:2] == expected
+def test_a_leaf_is_named_only_when_the_reader_is_sure(likely, usable, tomato, expected):
+    assert decide(likely, usable, tomato, MANIFEST)[:2] == expected
 
 
 @given(arrays(np.float32, (4, len(CLASSES)), elements=st.floats(-12, 12, width=32)))
@@ -43,7 +47,7 @@ def test_neighbours_never_make_a_leaf_sicker_or_healthier(logits):
 
 
 def test_a_clear_second_disease_survives_its_neighbours():
-    logits = 8 * np.stack([chances(late_blight=1)] + [chances(early_blight=1)] * 30)
+    logits = 4 * np.stack([chances(late_blight=1)] + [chances(early_blight=1)] * 30)
     swayed = class_chances(logits, np.ones(31, bool), MANIFEST)
     assert CLASSES[swayed[0].argmax()] == "late_blight"
 
@@ -59,3 +63,19 @@ def test_severity_is_the_share_of_this_blade_under_lesions():
     assert [(each.box, each.area_px) for each in measured.lesions] == [
         ((1040, 580, 1080, 620), 1600)
     ]
+
+
+def test_a_blade_counts_once_and_its_neighbour_stays():
+    def square(left, side):
+        corners = [[left, 0], [left + side, 0], [left + side, side], [left, side]]
+        return replace(leaf(), outline=corners)
+
+    whole, lobe, neighbour = square(0, 400), square(100, 150), square(300, 400)
+    assert distinct_blades([whole, lobe, neighbour], 4000, 3000) == [whole, neighbour]
+
+
+def test_chances_spread_over_every_disease_are_no_symptom():
+    spread = chances(**dict.fromkeys(CLASSES[1:], 1 / 12))
+    assert not has_symptoms(spread, 0.2, MANIFEST)
+    assert has_symptoms(spread, 4, MANIFEST)
+    assert has_symptoms(chances(mosaic_virus=0.4, spider_mites=0.4, leaf_mold=0.2), 0, MANIFEST)

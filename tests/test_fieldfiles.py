@@ -189,7 +189,11 @@ def test_dates_are_read_in_the_files_own_order(typed):
         ("a.zip", "PK", "cannot be read as a map"),
         ("a.geojson", '{"type": "FeatureCollection", "features": [', "cannot be read as a map"),
         ("a.geojson", geojson(({"code": "A"}, NORTH)), r"--name-column \(code\)"),
-        ("a.geojson", geojson(({"name": "A"}, WITH_A_POND)).replace("15.62,", "null,"), "malformed"),
+        (
+            "a.geojson",
+            geojson(({"name": "A"}, WITH_A_POND)).replace("15.62,", "null,"),
+            "malformed",
+        ),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(database, tmp_path, name, content, cause):

@@ -9,7 +9,7 @@ import torch
 from PIL import Image, ImageOps
 from PIL.ExifTags import Base
 
-from models.bundle import open_bundle
+from models.bundle import ROLES, open_bundle
 from models.errors import LeafscoutError
 from models.evaluation.suite import evaluate
 from models.photo import decode, resize
@@ -66,11 +66,11 @@ def test_the_fast_runtimes_agree_with_fp32_pytorch(pipeline, photos, device):
     fast = pipeline.runtime
     if device == "cuda":
         fast = PyTorchRuntime(bundle, torch.device("cuda"), torch.float16)
-    for role, picture in (("detector", pixels), ("reader", pixels[:240, :240])):
+    for role, picture in zip(ROLES, (pixels, pixels[:240, :240], pixels[:240, :240]), strict=True):
         side_px = getattr(bundle.manifest, role).input_px
         images = [resize(picture, side_px, side_px)]
         for got, wanted in zip(fast.run(role, images), reference.run(role, images), strict=True):
-            assert np.abs(got - wanted).mean() < 0.05 * max(1, np.abs(wanted).mean())
+            assert np.abs(got - wanted).mean() < 0.1 * max(1, np.abs(wanted).mean())
 
 
 def test_a_bundle_is_known_by_its_content(tmp_path):

@@ -1,3 +1,4 @@
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from db import schema
 from db.tables import Table
 from tests.records import ask, leaf, store
+from worker.local.programs import install_programs
 
 CONSTRAINTS = """
     SELECT conrelid::regclass::text, conname, pg_get_constraintdef(oid) FROM pg_constraint
@@ -73,3 +75,26 @@ def test_the_database_refuses_impossible_rows(database, change):
         store(connection, [[leaf("early_blight", 10)]])
         with pytest.raises(IntegrityError):
             connection.exec_driver_sql(change)
+
+
+def test_the_documented_backup_restores_every_figure(
+    database, empty_database_url, servers, tmp_path
+):
+    def figures():
+        with database.connect() as connection:
+            return ask(connection, "SELECT * FROM report.survey_diseases ORDER BY disease")
+
+    programs, dump = install_programs(servers.settings.cache), tmp_path / "leafscout.dump"
+    with database.begin() as connection:
+        store(connection, [[leaf("early_blight", 10), leaf()]])
+    before = figures()
+    saving = ["--format=custom", "--no-owner", "--schema=leafscout", "--schema=report"]
+    subprocess.run(
+        [programs / "pg_dump", *saving, f"--file={dump}", empty_database_url], check=True
+    )
+    with database.begin() as connection:
+        connection.exec_driver_sql("DROP SCHEMA leafscout, report CASCADE")
+    subprocess.run(
+        [programs / "pg_restore", "--no-owner", f"--dbname={empty_database_url}", dump], check=True
+    )
+    assert figures() == before != []

@@ -45,12 +45,15 @@ def test_train_makes_a_bundle_from_no_test_data_that_diagnose_can_use(leafscout,
                     (place / path.name).symlink_to(path)
     for labels in few.glob("*/*.json"):
         coco = json.loads(labels.read_bytes())
-        coco["images"].sort(key=lambda image: image["id"] % 97)
-        tomato = [image for image in coco["images"] if image.get("tomato", True)]
-        others = [image for image in coco["images"] if not image.get("tomato", True)]
-        coco["images"] = tomato[: 1000 if labels.stem == "outlines" else 12] + others[:4]
-        for image in coco["images"] * (labels.stem != "outlines"):
-            image["file_name"] = str(data / labels.parent.name / image["file_name"])
+        if labels.stem == "outlines":
+            kept = [each for each in coco["images"] if (labels.parent / each["file_name"]).exists()]
+        else:
+            shuffled = sorted(coco["images"], key=lambda image: image["id"] % 97)
+            kept = [each for each in shuffled if each.get("tomato", True)][:12]
+            kept += [each for each in shuffled if not each.get("tomato", True)][:4]
+            for image in kept:
+                image["file_name"] = str(data / labels.parent.name / image["file_name"])
+        coco["images"] = kept
         labels.unlink()
         labels.write_text(json.dumps(coco))
 

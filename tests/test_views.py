@@ -1,4 +1,6 @@
+import re
 from datetime import date, datetime, timedelta, timezone
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -119,3 +121,11 @@ def test_figures_agree_with_numpy(database, cameras):
         affected = np.average(pct[pct > 0], weights=weights[pct > 0])
         assert row.severity_mean_affected_leaves_pct == pytest.approx(affected)
         assert row.severity_median_affected_leaves_pct <= row.severity_p90_affected_leaves_pct
+
+
+def test_each_query_in_the_manual_finds_its_rows(connection):
+    store(connection, [[leaf("late_blight", 40)]], quality="blurred")
+    manual = (Path(__file__).parents[1] / "docs/sql.md").read_text()
+    queries = re.findall(r"```sql\n(.*?)```", manual, re.S)
+    assert len(queries) >= 3
+    assert all(ask(connection, query) for query in queries)

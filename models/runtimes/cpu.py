@@ -11,15 +11,14 @@ import numpy as np
 from filelock import FileLock
 
 from models.arrays import Floats, Pixels
-from models.bundle import Bundle, Role
+from models.bundle import ROLES, Bundle, Role
 
 # Importing OpenVINO sends usage statistics unless its telemetry package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
 # Larger passes spill out of the processor's cache and run slower.
-BATCH = {"detector": 1, "reader": 4}
-ROLES: tuple[Role, ...] = ("detector", "reader")
+BATCH = {"detector": 1, "reader": 4, "classifier": 2}
 
 
 class OpenVinoRuntime:
@@ -34,6 +33,9 @@ class OpenVinoRuntime:
         }
         streams = self._compiled["reader"].get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._streams = ThreadPoolExecutor(streams, "infer")
+        # OpenVINO's binding can deadlock if two threads make its first call at the same moment.
+        side_px = bundle.manifest.reader.input_px
+        self.run("reader", [np.zeros((side_px, side_px, 3), np.uint8)])
 
     def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
         def infer(start: int) -> tuple[Floats, ...]:

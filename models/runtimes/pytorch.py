@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from models.arrays import Floats, Pixels
-from models.bundle import Bundle, Role
+from models.bundle import ROLES, Bundle, Role
 from models.weights import load_network
 
 BATCH = 128
@@ -17,7 +17,7 @@ class PyTorchRuntime:
     def __init__(self, bundle: Bundle, device: torch.device, dtype: torch.dtype) -> None:
         self.description = f"PyTorch on {device}, {dtype}"
         self._device, self._dtype = device, dtype
-        self.networks = {role: load_network(bundle, role) for role in ("detector", "reader")}
+        self.networks = {role: load_network(bundle, role) for role in ROLES}
         for network in self.networks.values():
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._batch = dict.fromkeys(self.networks, BATCH)

@@ -63,7 +63,7 @@ def calibrate(pipeline: Pipeline, data: Path) -> Calibration:
     thresholds = {
         "leaf_above": _leaf_above(pipeline, [photo for photo in photos if photo.tomato]),
         "tomato_above": _equal_error(_tomato_chances(groups), _tomato_chances(others)),
-        "healthy_above": max(0.5, np.quantile(healthy[labels != HEALTHY], 1 - MISSED_DISEASE)),
+        "healthy_above": max(0.3, np.quantile(healthy[labels != HEALTHY], 1 - MISSED_DISEASE)),
         "diseased_above": max(0.5, np.quantile(1 - healthy[labels == HEALTHY], 1 - FALSE_ALARMS)),
         "named_above": _named_above(*_chances(field, manifest), manifest),
         "lesion_above": _lesion_above(pipeline, data / "evaluation-only/severity/val"),

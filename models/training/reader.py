@@ -1,8 +1,9 @@
-"""Batches and loss of the leaf reader."""
+"""Batches and loss of the two networks that read a cropped leaf."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -12,30 +13,48 @@ from models.training.leaves import Leaf
 from models.training.loop import tensor
 
 BATCH = 32
-SHARES = {
+READER_SHARES = {
     "field": 29, "lab": 31, "taiwan": 7, "canopy": 5, "other plants": 13, "lesion-boxes": 2,
     "coffee": 1.5, "grape": 0.5, "mixed": 2, "painted": 4, "drawn": 3, "clutter": 3,
+}  # fmt: skip
+CLASSIFIER_SHARES = {
+    "field": 31, "lab": 35, "taiwan": 9, "canopy": 6, "other plants": 13, "lesion-boxes": 1,
+    "painted": 1, "drawn": 2, "clutter": 2,
 }  # fmt: skip
 
 
 class ReaderLoss:
     def __init__(self, leaves: Sequence[Leaf]) -> None:
-        self.sampler = LeafSampler(leaves, SHARES, poor=1)
+        self.sampler = LeafSampler(leaves, READER_SHARES, poor=1)
 
     def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
         leaves, crops, masks = self.sampler.draw(rng, BATCH)
         class_logits, tomato_logits, mask_logits = network(crops)
+        naming = _naming_loss(class_logits, tomato_logits, leaves)
+        return naming + 0.7 * mask_loss(mask_logits, masks, leaves)
 
-        # A label may be a set ("some virus"): the loss asks for the set's total chance.
-        possible = tensor([[name in leaf.classes for name in CLASSES] for leaf in leaves])
-        log_chances = class_logits.log_softmax(1)
-        naming = -log_chances.masked_fill(~possible, -1e4).logsumexp(1).mean()
-        smoothing = -log_chances.mean()
 
-        tomato = functional.binary_cross_entropy_with_logits(
-            tomato_logits,
-            tensor([bool(leaf.tomato) for leaf in leaves]).float(),
-            weight=tensor([leaf.tomato is not None for leaf in leaves]).float(),
-        )
-        loss: Tensor = naming + 0.05 * smoothing + 0.7 * tomato
-        return loss + 0.7 * mask_loss(mask_logits, masks, leaves)
+class ClassifierLoss:
+    def __init__(self, leaves: Sequence[Leaf]) -> None:
+        self.sampler = LeafSampler(leaves, CLASSIFIER_SHARES, poor=0.7)
+
+    def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
+        leaves, crops, _ = self.sampler.draw(rng, BATCH)
+        # On a CPU, this backbone trains faster in fp32.
+        with torch.autocast("cpu", enabled=False):
+            class_logits, tomato_logits = network(crops)
+        return _naming_loss(class_logits, tomato_logits, leaves)
+
+
+def _naming_loss(class_logits: Tensor, tomato_logits: Tensor, leaves: Sequence[Leaf]) -> Tensor:
+    # A label may be a set ("some virus"): the loss asks for the set's total chance.
+    possible = tensor([[name in leaf.classes for name in CLASSES] for leaf in leaves])
+    log_chances = class_logits.log_softmax(1)
+    naming = -log_chances.masked_fill(~possible, -1e4).logsumexp(1).mean()
+    smoothing = -log_chances.mean()
+    tomato = functional.binary_cross_entropy_with_logits(
+        tomato_logits,
+        tensor([bool(leaf.tomato) for leaf in leaves]).float(),
+        weight=tensor([leaf.tomato is not None for leaf in leaves]).float(),
+    )
+    return naming + 0.05 * smoothing + 0.7 * tomato

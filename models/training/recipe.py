@@ -10,7 +10,7 @@ import torch
 
 from models.bundle import MANIFEST, Calibration, ErrorRate, Manifest, Network, open_bundle
 from models.classes import CLASSES, WITHOUT_LESIONS
-from models.networks import LeafDetector, LeafReader
+from models.networks import LeafClassifier, LeafDetector, LeafReader
 from models.pipeline import Pipeline
 from models.runtimes import open_runtime
 from models.training.calibration import calibrate, error_rates
@@ -18,14 +18,20 @@ from models.training.crops import CROP_PX
 from models.training.detector import DetectorLoss
 from models.training.leaves import gather_leaves
 from models.training.loop import Schedule, fit
-from models.training.reader import ReaderLoss
+from models.training.reader import ClassifierLoss, ReaderLoss
 from models.training.scenes import SIDE_PX
 from models.training.teacher import MaskTeacher, TeacherLoss, complete_masks
 from models.weights import save_network
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-STEPS = {"detector": 3000, "detector-again": 2500, "teacher": 500, "reader": 3600}
-LEARNING_RATES = {"detector": 1.5e-3, "detector-again": 1e-3, "teacher": 3e-3, "reader": 1.5e-3}
+CLASSIFIER_BACKBONE = "mobilenetv3_large_100.ra_in1k"
+STEPS_AND_RATES = {
+    "detector": (3000, 1.5e-3),
+    "detector-again": (2500, 1e-3),
+    "teacher": (500, 3e-3),
+    "reader": (3600, 1.5e-3),
+    "classifier": (2400, 1.5e-3),
+}
 TRAINED_ON = (
     "PlantDoc (Singh et al. 2020), CC BY 4.0",
     "PlantVillage (Hughes and Salathé 2015), CC BY-SA 3.0",
@@ -53,9 +59,10 @@ class Run:
         torch.manual_seed(self.seed)
         checkpoints = self.out / "checkpoints" / f"seed-{self.seed}-length-{self.length:g}"
         checkpoints.mkdir(parents=True, exist_ok=True)
+        steps, learning_rate = STEPS_AND_RATES[network]
         return Schedule(
-            steps=math.ceil(STEPS[network] * self.length),
-            learning_rate=LEARNING_RATES[network],
+            steps=math.ceil(steps * self.length),
+            learning_rate=learning_rate,
             seed=self.seed,
             checkpoint=checkpoints / f"{network}.safetensors",
         )
@@ -74,6 +81,11 @@ def train_bundle(run: Run, cache: Path) -> None:
     reader = LeafReader(BACKBONE, len(CLASSES), pretrained=True)
     fit(reader, lambda: _taught_loss(run), schedule)
     save_network(reader, run.out / "reader.safetensors")
+
+    schedule = run.begin("classifier")
+    classifier = LeafClassifier(CLASSIFIER_BACKBONE, len(CLASSES), pretrained=True)
+    fit(classifier, lambda: ClassifierLoss(gather_leaves(run.data)), schedule)
+    save_network(classifier, run.out / "classifier.safetensors")
 
     def pipeline_with(calibration: Calibration) -> Pipeline:
         _write_manifest(run, calibration, {})
@@ -94,17 +106,18 @@ def _taught_loss(run: Run) -> ReaderLoss:
 
 
 def _write_manifest(run: Run, calibration: Calibration, rates: dict[str, ErrorRate]) -> None:
-    def network(role: str, input_px: int) -> Network:
+    def network(role: str, backbone: str, input_px: int) -> Network:
         sha256 = hashlib.sha256((run.out / f"{role}.safetensors").read_bytes()).hexdigest()
-        return Network(backbone=BACKBONE, input_px=input_px, sha256=sha256)
+        return Network(backbone=backbone, input_px=input_px, sha256=sha256)
 
     name = run.out.resolve().name
     manifest = Manifest(
         name=name,
         classes=CLASSES,
         without_lesions=WITHOUT_LESIONS,
-        detector=network("detector", SIDE_PX),
-        reader=network("reader", CROP_PX),
+        detector=network("detector", BACKBONE, SIDE_PX),
+        reader=network("reader", BACKBONE, CROP_PX),
+        classifier=network("classifier", CLASSIFIER_BACKBONE, CROP_PX),
         calibration=calibration,
         error_rates=rates,
         trained_on=TRAINED_ON,

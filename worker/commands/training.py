@@ -1,6 +1,7 @@
 """`leafscout train` and `leafscout evaluate`."""
 
 import json
+import logging
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +18,8 @@ from worker.settings import read_settings
 def train_on(data: Path, out: Path, seed: int, length: float) -> None:
     from models.training.recipe import Run, train_bundle
 
+    # timm warns of each pretrained layer that goes unused, as the ImageNet head does.
+    logging.getLogger("timm").setLevel(logging.ERROR)
     train_bundle(Run(data=data, out=out, seed=seed, length=length), read_settings().cache)
     print(f"Bundle {open_bundle(out.resolve()).id} is in {out}")
 
