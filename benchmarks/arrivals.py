@@ -1,15 +1,15 @@
 """How soon an upload becomes rows, and what a scan of a large prefix costs. Uses SeaweedFS."""
 
-import os
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import typer
 import urllib3
 
-from benchmarks.rig import BUCKET, LEAFSCOUT, Rig, open_rig, wait_for
+from benchmarks.rig import BUCKET, LEAFSCOUT, Rig, open_rig, peak_mb, wait_for
 from benchmarks.seaweed import Seaweed, free_ports, open_seaweed
 from benchmarks.small_photos import small_photos
 from worker.intake import find_on_disk
@@ -59,12 +59,14 @@ def latency(photos: Path = Path("../shared/data/full-size"), count: int = 20) ->
 def timed(rig: Rig, *arguments: str) -> tuple[float, float]:
     """A process's seconds and peak MB."""
     started, process = time.perf_counter(), rig.start(*arguments)
-    assert process.stdout
-    process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    peak = 0.0
+    while process.poll() is None:
+        with suppress(ValueError):  # An ended process has no memory to tell of.
+            peak = peak_mb(process.pid)
+        time.sleep(0.05)
+    if process.returncode:
         raise SystemExit(rig.log.read_text()[-2000:])
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, peak
 
 
 def fill(weed: Seaweed, keys: int) -> None:
@@ -95,13 +97,16 @@ def listing(keys: int = 100_000) -> None:
         scan = (*LEAFSCOUT, "scan", f"s3://{BUCKET}", "--out", str(rig.log.with_name("out.html")))
         for name, command in (("schedule", schedule), ("scan, with results and report", scan)):
             for number in range(NEW_KEYS):
-                weed.s3.put_object(Bucket=BUCKET, Key=f"{name}/{number}.jpg", Body=next(photos))
+                weed.s3.put_object(Bucket=BUCKET, Key=f"new-{name}/{number}.jpg", Body=next(photos))
             wait_for(lambda: not rig.count("leafscout.jobs WHERE finished_at IS NULL"))
             before, (alone, _) = rig.count("leafscout.jobs"), timed(rig, "-c", LISTING_ALONE)
+            queued_from = rig.ask("SELECT now()")[0][0]
             seconds, peak = timed(rig, *command)
+            last = rig.ask("SELECT max(queued_at) FROM leafscout.jobs")[0][0] - queued_from
             print(
                 f"{name}: {seconds:.1f} s, {seconds / alone:.2f} times boto3's listing alone"
                 f" ({alone:.1f} s), {peak:.0f} MB, {rig.count('leafscout.jobs') - before} queued"
+                f" within {last.total_seconds():.1f} s"
             )
 
 

@@ -5,17 +5,18 @@ upload overwrites another, and the pixels outlive whatever happens to the user's
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import boto3
 from botocore.config import Config
 from botocore.exceptions import ClientError
 from botocore.session import Session
+from botocore.utils import parse_timestamp
 from filelock import FileLock
 
 from db.uploads import StoredObject
@@ -56,7 +57,7 @@ class Storage:
 
     @cached_property
     def _users(self) -> Any:
-        return boto3.Session().client("s3", config=CONFIG)
+        return _quick_session().create_client("s3", config=CONFIG)
 
     def _client(self, bucket: str) -> Any:
         return self._own if bucket == self.bucket else self._users
@@ -138,7 +139,7 @@ class Storage:
         """The object at `path`, or all in the folder of that name: `a/b` leaves out `a/b2/`."""
         folder = path if path.endswith("/") or not path else f"{path}/"
         pages = self._client(bucket).get_paginator("list_objects_v2")
-        for page in pages.paginate(Bucket=bucket, Prefix=path):
+        for page in _read_ahead(pages.paginate(Bucket=bucket, Prefix=path)):
             for each in page.get("Contents", []):
                 key = each["Key"]
                 wanted = key == path or key.startswith(folder)
@@ -166,9 +167,31 @@ def _version(described: Mapping[str, Any]) -> str:
     return str(described["ETag"]).strip('"')
 
 
+def _read_ahead(pages: Iterable[Any]) -> Iterator[Any]:
+    """The next page is fetched while the ledger looks at this one."""
+    remaining = iter(pages)
+    with ThreadPoolExecutor(1, "list") as lister:
+        coming = lister.submit(next, remaining, None)
+        while (page := coming.result()) is not None:
+            coming = lister.submit(next, remaining, None)
+            yield page
+
+
+def _quick_session(**options: Any) -> Session:
+    """botocore's own reading of each key's time takes half of a listing's processor time."""
+
+    def read_time(text: Any) -> datetime:
+        is_iso = isinstance(text, str) and text.endswith("Z")
+        return datetime.fromisoformat(text) if is_iso else parse_timestamp(text)
+
+    session = Session(**options)
+    session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=read_time)
+    return session
+
+
 def _local_client(arguments: Mapping[str, str]) -> Any:
     """The user's AWS profile and proxy are for other servers, and must not apply to this one."""
     unset = dict.fromkeys(("config_file", "credentials_file"), (None, None, os.devnull, None))
-    session = Session(session_vars=unset | {"profile": (None, None, None, None)})
+    session = _quick_session(session_vars=unset | {"profile": (None, None, None, None)})
     direct = Config(proxies={}, s3={"addressing_style": "path"}, defaults_mode="legacy")
     return session.create_client("s3", "us-east-1", config=CONFIG.merge(direct), **arguments)

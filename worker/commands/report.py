@@ -49,8 +49,8 @@ def report_fields(names: Sequence[str], out: Path | None) -> None:
 
 
 def summarise(services: Services, days: Mapping[str, Collection[date]], path: Path) -> None:
-    """Print the fields' surveys on the given days, and write their report."""
-    sections = _read(services, days)
+    """Print the fields' surveys on the latest of the given days, and write their report."""
+    sections = _read(services, {field: sorted(its)[-DAYS:] for field, its in days.items()})
     for section in reversed(sections):
         print(*summary_lines(section.field, section.surveys), sep="\n")
     print(flush=True)
