@@ -2,6 +2,7 @@
 
 from alembic import context
 
+import db.summaries  # noqa: F401 - declares its tables
 from db.tables import SCHEMA, Table
 
 context.configure(

@@ -3,13 +3,12 @@
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import typer
 import urllib3
 
-from benchmarks.rig import BUCKET, LEAFSCOUT, Rig, open_rig, peak_mb, wait_for
+from benchmarks.rig import BUCKET, LEAFSCOUT, open_rig, timed, wait_for
 from benchmarks.seaweed import Seaweed, free_ports, open_seaweed
 from benchmarks.small_photos import small_photos
 from worker.intake import find_on_disk
@@ -54,19 +53,6 @@ def latency(photos: Path = Path("../shared/data/full-size"), count: int = 20) ->
             time.sleep(0.3)
     warm = seconds[1:]
     print(f"{count} uploads: median {statistics.median(warm):.2f} s, slowest {max(warm):.2f} s")
-
-
-def timed(rig: Rig, *arguments: str) -> tuple[float, float]:
-    """A process's seconds and peak MB."""
-    started, process = time.perf_counter(), rig.start(*arguments)
-    peak = 0.0
-    while process.poll() is None:
-        with suppress(ValueError):  # An ended process has no memory to tell of.
-            peak = peak_mb(process.pid)
-        time.sleep(0.05)
-    if process.returncode:
-        raise SystemExit(rig.log.read_text()[-2000:])
-    return time.perf_counter() - started, peak
 
 
 def fill(weed: Seaweed, keys: int) -> None:

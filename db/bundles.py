@@ -31,11 +31,14 @@ def register(
     name: str,
     diseases: Sequence[str],
     without_lesions: Sequence[str],
+    false_alarm_share: float,
 ) -> None:
     """The first bundle becomes the active one."""
     _take_turn(connection)
-    described = insert(Bundle).values(
-        id=bundle_id, name=name, diseases=diseases, without_lesions=without_lesions
+    described = (
+        insert(Bundle)
+        .values(id=bundle_id, name=name, diseases=diseases, without_lesions=without_lesions)
+        .values(false_alarm_share=false_alarm_share)
     )
     first = active_bundle(connection) is None
     connection.execute(described.values(active=first).on_conflict_do_nothing())

@@ -1,16 +1,18 @@
 """Fields, with their boundaries and cameras."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, case, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
+from db.evidence import Edge
+from db.placement import hold_off_commits
 from db.surveys import Record
 from db.tables import Camera, Field, Ring, Upload
 
-Edge = Sequence[Sequence[float]]
-"""Points of longitude and latitude."""
+SHORTEST_CROP = timedelta(days=45)
 
 
 def find_field(connection: Connection, name: str) -> Row[int, str, bool] | None:
@@ -38,9 +40,13 @@ def describe_fields(connection: Connection) -> list[Record]:
     described = """
         SELECT
             name, farm, variety, planted_on, harvest_on, survey_every_days, time_zone,
+            action_threshold_pct, array_to_string(watched, ' ') AS watched,
             EXISTS (SELECT FROM leafscout.rings WHERE field_id = f.id) AS boundary,
             (SELECT count(*) FROM leafscout.cameras WHERE field_id = f.id) AS cameras,
-            (SELECT count(*) FROM leafscout.counted_photos WHERE field = f.name) AS photos
+            (
+                SELECT coalesce(sum(photos_done + photos_failed + photos_waiting), 0)
+                FROM leafscout.current_surveys WHERE field_id = f.id
+            ) AS photos
         FROM leafscout.fields f ORDER BY id = 0, lower(name)
     """
     return list(connection.execute(text(described)))
@@ -59,6 +65,13 @@ def set_details(connection: Connection, field_id: int, details: Mapping[str, Any
         values.setdefault(
             "harvest_on", case((Field.harvest_on >= values["planted_on"], Field.harvest_on))
         )
+        # A date close to the last one, or before it, corrects that one.
+        planted_on, known = values["planted_on"], select(Field.plantings)
+        earlier = connection.scalars(known.where(Field.id == field_id)).one()
+        values["plantings"] = [day for day in earlier if planted_on - day > SHORTEST_CROP]
+        values["plantings"].append(planted_on)
+    if "time_zone" in values:
+        hold_off_commits(connection)
     if values:
         connection.execute(update(Field).where(Field.id == field_id).values(values))
 

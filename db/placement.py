@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, select, text
 
 from db.tables import PlacedBy
 
-BOUNDARY_LOCK = 0x1EAF_0003
+COMMIT_LOCK = 0x1EAF_0003
 
 BY_POSITION = f"""
     UPDATE leafscout.uploads u SET field_id = placed.field_id
@@ -15,10 +15,13 @@ BY_POSITION = f"""
 """
 
 
-def hold_boundaries(connection: Connection, changing: bool = False) -> None:
-    """Keeps a photo and a boundary that are stored at the same moment from missing each other."""
-    lock = func.pg_advisory_xact_lock if changing else func.pg_advisory_xact_lock_shared
-    connection.execute(select(lock(BOUNDARY_LOCK)))
+def hold_off_commits(connection: Connection) -> None:
+    """Keeps a boundary, time zone or correction from missing a photo stored at the same moment."""
+    connection.execute(select(func.pg_advisory_xact_lock(COMMIT_LOCK)))
+
+
+def begin_commit(connection: Connection) -> None:
+    connection.execute(select(func.pg_advisory_xact_lock_shared(COMMIT_LOCK)))
 
 
 def place_photos(connection: Connection, upload_ids: Collection[int]) -> None:

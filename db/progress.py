@@ -65,7 +65,10 @@ def read_health(connection: Connection) -> Record:
             SELECT count(*) AS schedules,
                 greatest(date_part('epoch', now() - min(due_at)), 0) AS schedule_overdue_seconds
             FROM leafscout.schedules
-        ) due
+        ) due, (
+            SELECT date_part('epoch', now() - max(written_at)) AS report_age_seconds
+            FROM leafscout.morning_reports
+        ) report
     """)
     return connection.execute(health, {"recent": RECENT, "alive": ALIVE_WITHIN}).one()
 

@@ -1,15 +1,22 @@
 """Runs a user's own query, read-only."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine, func, select
 
-# Only these can run under a server-side cursor, which keeps a large answer out of memory.
-STREAMS = re.compile(r"[\s(]*(select|with|table|values)\b", re.I)
-FETCH_ROWS = 5000
+FETCH = "FETCH 5000 FROM answer"
+# Postgres opens a cursor only on a single statement that returns rows, so no second one can end the
+# read-only transaction.
+OPEN = """
+    DO $$ DECLARE answer refcursor := 'answer'; BEGIN
+        OPEN answer NO SCROLL FOR EXECUTE current_setting('leafscout.query');
+    EXCEPTION WHEN invalid_cursor_definition THEN
+        RAISE 'this is read-only: give one query, such as a SELECT';
+    END $$
+"""
 
 
 @contextmanager
@@ -17,9 +24,13 @@ def ask(engine: Engine, query: str) -> Iterator[tuple[list[str], Iterable[Sequen
     """The answer's column names and its rows. Views need no `report.` before their name."""
     with engine.connect().execution_options(postgresql_readonly=True) as connection:
         connection.exec_driver_sql("SET LOCAL search_path = report, public")
-        # This one still holds if the query itself ends the transaction with COMMIT.
-        connection.exec_driver_sql("SET default_transaction_read_only = on")
-        options: dict[str, Any] = {"no_parameters": True}
-        options |= {"yield_per": FETCH_ROWS} if STREAMS.match(query) else {}
-        answer = connection.exec_driver_sql(query, execution_options=options)
-        yield (list(answer.keys()), answer) if answer.returns_rows else ([], [])
+        connection.exec_driver_sql("SET LOCAL cursor_tuple_fraction = 1")
+        connection.execute(select(func.set_config("leafscout.query", query, True)))
+        connection.exec_driver_sql(OPEN)
+        first = connection.exec_driver_sql(FETCH)
+        yield list(first.keys()), chain(first, _the_rest(connection))
+
+
+def _the_rest(connection: Connection) -> Iterator[Sequence[Any]]:
+    while rows := connection.exec_driver_sql(FETCH).all():
+        yield from rows

@@ -9,7 +9,7 @@ from uuid import UUID
 from sqlalchemy import Connection, func, select, text
 from sqlalchemy.dialects.postgresql import insert
 
-from db import bundles, ledger, placement
+from db import bundles, corrections, ledger, placement
 from db.ledger import LeasedJob
 from db.tables import SCHEMA, Leaf, Lesion, Photo, Result, Table
 
@@ -33,7 +33,7 @@ class Ending:
 
 def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> set[int]:
     """Store the endings whose jobs are still under the lease, and return those jobs."""
-    placement.hold_boundaries(connection)
+    placement.begin_commit(connection)
     held = ledger.finish(connection, lease, {each.job.id: each.reason for each in endings})
     # One order for everyone keeps two batches that share photos from deadlocking.
     fetched = sorted(
@@ -58,6 +58,7 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[Ending]) -> se
             ],
         )
         _store_leaves(connection, {row.id: done[row.sha256, row.bundle_id] for row in results})
+        corrections.link(connection, [sha256 for sha256, _ in done])
     if redone := {each.job.redoes: each.job.upload_id for each in endings if each.job.redoes}:
         bundles.promote_redone(connection, redone)
     return held

@@ -9,6 +9,7 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     CheckConstraint,
+    Date,
     DateTime,
     Double,
     ForeignKey,
@@ -53,7 +54,7 @@ Json = Annotated[list[Any], mapped_column(JSONB)]
 Names = Annotated[list[str], mapped_column(ARRAY(Text))]
 
 
-def _part_of(column: str, **options: Any) -> Mapped[Any]:
+def part_of(column: str, **options: Any) -> Mapped[Any]:
     return mapped_column(ForeignKey(column, ondelete="CASCADE"), **options)
 
 
@@ -87,7 +88,12 @@ class Field(Table):
     variety: Mapped[str | None]
     planted_on: Mapped[date | None]
     harvest_on: Mapped[date | None]
+    plantings: Mapped[list[date]] = mapped_column(ARRAY(Date), server_default="{}")
+    """Every planting so far, in order."""
     survey_every_days: Mapped[int | None]
+    action_threshold_pct: Mapped[float] = mapped_column(server_default="5")
+    watched: Mapped[Names] = mapped_column(server_default="{}")
+    """Diseases that, like late blight, raise an alert however rare they are."""
 
 
 class Polygon(UserDefinedType[str]):
@@ -105,7 +111,7 @@ class Ring(Table):
     __tablename__ = "rings"
     __table_args__ = (Index("rings_edge_idx", "edge", postgresql_using="gist"),)
 
-    field_id: Mapped[int] = _part_of("fields.id", primary_key=True)
+    field_id: Mapped[int] = part_of("fields.id", primary_key=True)
     part: Mapped[int] = mapped_column(primary_key=True)
     hole: Mapped[int] = mapped_column(primary_key=True)
     """0 for the part's outer edge."""
@@ -117,7 +123,7 @@ class Camera(Table):
     __table_args__ = (Index("cameras_name_key", text("lower(name)"), "field_id", unique=True),)
 
     id: Mapped[Id]
-    field_id: Mapped[int] = _part_of("fields.id")
+    field_id: Mapped[int] = part_of("fields.id")
     name: Mapped[str]
     bay: Mapped[str | None]
     latitude: Mapped[float | None]
@@ -134,6 +140,8 @@ class Bundle(Table):
     name: Mapped[str]
     diseases: Mapped[Names]
     without_lesions: Mapped[Names]
+    false_alarm_share: Mapped[float]
+    """Of the healthy leaves that it assesses, those that it calls diseased."""
     active: Mapped[bool]
     added_at: Mapped[Now]
 
@@ -145,6 +153,7 @@ class Upload(Table):
     __table_args__ = (
         UniqueConstraint("bucket", "key", "version"),
         CheckConstraint("method IN ('drone', 'fixed_camera', 'handheld')", "method_is_known"),
+        Index(None, "field_id", "day"),
     )
 
     id: Mapped[Id]
@@ -155,7 +164,7 @@ class Upload(Table):
     name: Mapped[str]
     """The path or URL by which the user knows it."""
     uploaded_at: Mapped[datetime]
-    field_id: Mapped[int] = _part_of("fields.id", index=True)
+    field_id: Mapped[int] = part_of("fields.id")
     placed_by: Mapped[int]
     camera: Mapped[str | None]
     method: Mapped[str | None]
@@ -168,6 +177,9 @@ class Upload(Table):
     """The bundle whose result the views show."""
     sha256: Mapped[str | None] = mapped_column(index=True)
     """Known once a worker has fetched it."""
+    taken_at: Mapped[datetime]
+    day: Mapped[date]
+    """A trigger keeps this and `taken_at`."""
 
 
 class Job(Table):
@@ -193,7 +205,7 @@ class Job(Table):
     )
 
     id: Mapped[Id]
-    upload_id: Mapped[int] = _part_of("uploads.id")
+    upload_id: Mapped[int] = part_of("uploads.id")
     bundle_id: Mapped[str] = mapped_column(ForeignKey("bundles.id"))
     priority: Mapped[int]
     run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"))
@@ -224,7 +236,7 @@ class Photo(Table):
     )
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
-    upload_id: Mapped[int] = _part_of("uploads.id", unique=True)
+    upload_id: Mapped[int] = part_of("uploads.id", unique=True)
     """The upload under which the photo counts; any other with these bytes is a copy."""
     width: Mapped[int | None]
     height: Mapped[int | None]
@@ -244,19 +256,22 @@ class Result(Table):
     __table_args__ = (UniqueConstraint("sha256", "bundle_id"),)
 
     id: Mapped[Id]
-    sha256: Mapped[str] = _part_of("photos.sha256")
+    sha256: Mapped[str] = part_of("photos.sha256")
     bundle_id: Mapped[str] = mapped_column(ForeignKey("bundles.id"))
     quality: Mapped[str]
     advice: Mapped[str | None]
 
 
-class Outlined:
+class Boxed:
     """Pixels of the upright, full-size photo."""
 
     x0: Mapped[int]
     y0: Mapped[int]
     x1: Mapped[int]
     y1: Mapped[int]
+
+
+class Outlined(Boxed):
     area_px: Mapped[int]
     score: Mapped[float]
     outline: Mapped[Json]
@@ -265,16 +280,14 @@ class Outlined:
 BOX_HAS_AREA = "0 <= x0 AND x0 < x1 AND 0 <= y0 AND y0 < y1"
 
 
-class Leaf(Outlined, Table):
-    __tablename__ = "leaves"
-    __table_args__ = (
+def _finding_is_possible() -> tuple[CheckConstraint, ...]:
+    return (
         CheckConstraint(BOX_HAS_AREA, "box_has_area"),
         CheckConstraint(
             "outcome IN ('diagnosed', 'diseased', 'uncertain', 'not_tomato', 'unusable')",
             "outcome_is_known",
         ),
         CheckConstraint("(outcome = 'diagnosed') = (diagnosis IS NOT NULL)", "named_if_diagnosed"),
-        CheckConstraint("confidence BETWEEN 0 AND 1", "confidence_is_a_chance"),
         CheckConstraint(
             "severity_pct IS NULL"
             " OR (outcome IN ('diagnosed', 'diseased') AND severity_pct BETWEEN 0 AND 100)",
@@ -282,8 +295,16 @@ class Leaf(Outlined, Table):
         ),
     )
 
+
+class Leaf(Outlined, Table):
+    __tablename__ = "leaves"
+    __table_args__ = (
+        *_finding_is_possible(),
+        CheckConstraint("confidence BETWEEN 0 AND 1", "confidence_is_a_chance"),
+    )
+
     id: Mapped[Id]
-    result_id: Mapped[int] = _part_of("results.id", index=True)
+    result_id: Mapped[int] = part_of("results.id", index=True)
     outcome: Mapped[str]
     diagnosis: Mapped[str | None]
     confidence: Mapped[float]
@@ -295,8 +316,51 @@ class Lesion(Outlined, Table):
     __tablename__ = "lesions"
     __table_args__ = (CheckConstraint(BOX_HAS_AREA, "box_has_area"),)
 
-    leaf_id: Mapped[int] = _part_of("leaves.id", primary_key=True)
+    leaf_id: Mapped[int] = part_of("leaves.id", primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
+
+
+class Correction(Boxed, Table):
+    """A person's word on the leaf in a box of a photo, whichever bundle finds it."""
+
+    __tablename__ = "corrections"
+    __table_args__ = (*_finding_is_possible(), UniqueConstraint("sha256", "x0", "y0", "x1", "y1"))
+
+    id: Mapped[Id]
+    sha256: Mapped[str] = part_of("photos.sha256")
+    outcome: Mapped[str]
+    diagnosis: Mapped[str | None]
+    has_lesions: Mapped[bool]
+    severity_pct: Mapped[float | None]
+    note: Mapped[str | None]
+    sampled: Mapped[bool]
+    """It was drawn at random, so it can measure the networks."""
+    reviewed_at: Mapped[Now]
+
+
+class CorrectedLeaf(Table):
+    __tablename__ = "corrected_leaves"
+
+    leaf_id: Mapped[int] = part_of("leaves.id", primary_key=True)
+    correction_id: Mapped[int] = part_of("corrections.id", index=True)
+
+
+class AlertState(Table):
+    """What was done about a row of `report.alerts`."""
+
+    __tablename__ = "alert_states"
+
+    alert_id: Mapped[str] = mapped_column(primary_key=True)
+    sent_at: Mapped[datetime | None]
+    acknowledged_at: Mapped[datetime | None]
+    note: Mapped[str | None]
+
+
+class MorningReport(Table):
+    __tablename__ = "morning_reports"
+
+    due_at: Mapped[datetime] = mapped_column(primary_key=True)
+    written_at: Mapped[Now]
 
 
 class Schedule(Table):
@@ -319,7 +383,7 @@ class Run(Table):
     __table_args__ = (UniqueConstraint("schedule_id", "due_at"),)
 
     id: Mapped[Id]
-    schedule_id: Mapped[int] = _part_of("schedules.id")
+    schedule_id: Mapped[int] = part_of("schedules.id")
     due_at: Mapped[datetime]
     started_at: Mapped[Now]
     listed_at: Mapped[datetime | None]

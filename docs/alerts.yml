@@ -30,6 +30,10 @@ groups:
         annotations:
           summary: A scheduled scan is an hour late. `leafscout schedules` shows any error.
       - alert: LeafscoutReportIsOld
+        expr: leafscout_report_age_seconds > 26 * 3600
+        annotations:
+          summary: Beat has not written this morning's report.
+      - alert: LeafscoutDataIsOld
         expr: leafscout_newest_result_age_seconds > 36 * 3600
         annotations:
           summary: No photo has been diagnosed for 36 hours, so any report shows old data.

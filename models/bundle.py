@@ -62,6 +62,12 @@ class Manifest(_Frozen):
     trained_on: tuple[str, ...]
     command: str
 
+    @property
+    def false_alarm_share(self) -> float:
+        """Pulled towards 5 % by 40 leaves' worth, so that a small, lucky sample cannot say 0."""
+        measured = self.error_rates.get("healthy_called_diseased", ErrorRate(share=0, leaves=0))
+        return (measured.share * measured.leaves + 2) / (measured.leaves + 40)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Bundle:

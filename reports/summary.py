@@ -1,6 +1,8 @@
 """Puts a survey's figures into words, for the terminal and the HTML report alike."""
 
+import re
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 
 from db.surveys import Record, Survey
 from reports.text import printable, table_lines
@@ -15,10 +17,22 @@ COLUMNS = (
 )
 SYNTHETIC = "SYNTHETIC: rendered photos, which say nothing of a real field or of accuracy."
 PRINTED_SURVEYS = 7
+PRINTED_ALERTS = 5
+REMEDIES = {
+    ("cut off", "the file is empty", "deleted", "overwritten"): "Upload the original again.",
+    ("greyscale", "not a JPEG", "larger than"): "Send ordinary colour photos.",
+}
+"""By how a cause begins."""
+RETRY = "Mend the cause, and run `leafscout jobs retry`."
 
 
 def plain(name: str) -> str:
     return name.replace("_", " ")
+
+
+def as_class(typed: str) -> str:
+    """Takes `Leaf Mould` for `leaf_mold`."""
+    return "_".join(re.findall(r"[^\W_]+", typed.lower())).replace("mould", "mold")
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
@@ -30,6 +44,13 @@ def percent(value: float | None, scale: float = 1) -> str:
     if value is None:
         return "n/a"
     return "<0.1 %" if 0 < value * scale < 0.05 else f"{value * scale:.1f} %"
+
+
+def age(span: timedelta) -> str:
+    minutes = max(0, span // timedelta(minutes=1))
+    if minutes < 120:
+        return counted(minutes, "minute")
+    return counted(minutes // 60, "hour") if span.days < 2 else counted(span.days, "day")
 
 
 def title(survey: Survey) -> str:
@@ -45,12 +66,20 @@ def verdict(survey: Survey) -> str:
             words += (
                 f" Check the {counted(overall.leaves_affected, 'leaf', 'leaves')} found diseased."
             )
-    elif overall.leaves_affected:
+        elif counts.status == "disease_found":
+            words += " Disease was seen in the photos aimed at sick plants."
+    elif counts.status == "disease_found":
         words = f"Disease found on {percent(overall.incidence, 100)} of assessed leaves."
+        if not overall.leaves_affected:
+            words = "Disease found, in the photos aimed at sick plants only."
     else:
-        most = percent(overall.incidence_high, 100)
-        words = f"No disease detected in the visible leaves; incidence may be up to {most}."
-    return words + " Provisional: photos are still waiting." * counts.provisional
+        words = "No disease detected in the visible leaves"
+        if overall.leaves_affected:
+            opening = "Inconclusive" if counts.status == "inconclusive" else words
+            flagged = counted(overall.leaves_affected, "leaf", "leaves")
+            words = f"{opening}: the {flagged} called diseased may be false alarms"
+        words += f"; incidence may be up to {percent(overall.incidence_high, 100)}."
+    return words + " Provisional: photos are still arriving." * counts.provisional
 
 
 def _doubt(counts: Record) -> str:
@@ -59,6 +88,24 @@ def _doubt(counts: Record) -> str:
     if counts.photos_targeted >= counts.photos_done > 0:
         return "photos aimed at sick plants give no incidence"
     return "too few leaves could be assessed"
+
+
+def alert_words(alert: Record) -> str:
+    if alert.kind == "overdue":
+        return f"A survey was due on {alert.day}."
+    if alert.kind == "mostly_failed":
+        photos = counted(alert.photos_failed + alert.photos_done, "photo")
+        return f"Most photos of {alert.day} failed: {alert.photos_failed:,} of {photos}."
+    disease = "unidentified disease" if alert.disease == "unidentified" else plain(alert.disease)
+    if alert.kind == "go_and_check":
+        place = f"at camera {alert.camera}" if alert.camera else f"in {alert.photo}"
+        if alert.latitude is not None and not alert.camera:
+            place = f"at {alert.latitude:.6f}, {alert.longitude:.6f}"
+        leaves = f" on {counted(alert.leaves_affected, 'leaf', 'leaves')}"
+        seen = leaves if alert.leaves_affected else " suspected"
+        return f"Go and check: {disease}{seen} on {alert.day}, most clearly {place}."
+    cause = "A clear rise" if alert.kind == "rise" else "Above the action threshold"
+    return f"{cause}: {disease} on {percent(alert.incidence, 100)} of leaves on {alert.day}."
 
 
 def coverage(survey: Survey) -> list[str]:
@@ -72,11 +119,17 @@ def coverage(survey: Survey) -> list[str]:
         f" the cause unclear, {counts.leaves_uncertain:,} uncertain,"
         f" {counts.leaves_not_tomato:,} not tomato, {counts.leaves_unusable:,} unusable."
     )
-    return [
-        photos,
-        leaves,
-        *(f"{counted(row.photos, 'photo')}: {row.advice}" for row in survey.advice),
-    ]
+    return [photos, leaves]
+
+
+def trouble_words(trouble: Record) -> str:
+    photos = counted(trouble.photos, "photo")
+    if not trouble.failed:
+        return f"{photos}: {trouble.cause}"
+    remedy = next(
+        (words for start, words in REMEDIES.items() if trouble.cause.startswith(start)), RETRY
+    )
+    return f"{photos} failed: {trouble.cause}. {remedy}"
 
 
 def disease_rows(survey: Survey) -> list[tuple[str, ...]]:
@@ -93,9 +146,12 @@ def disease_rows(survey: Survey) -> list[tuple[str, ...]]:
     ]
 
 
-def summary_lines(field: str, surveys: Sequence[Survey]) -> Iterator[str]:
+def summary_lines(
+    field: str, surveys: Sequence[Survey], troubles: Sequence[Record], alerts: Sequence[Record]
+) -> Iterator[str]:
     """The latest day's surveys in full, after a line for each of those just before."""
-    latest = [survey for survey in surveys if survey.counts.day == surveys[0].counts.day]
+    last_day = next((each.counts.day for each in surveys if each.counts.photos_done), date.min)
+    latest = [survey for survey in surveys if survey.counts.day >= last_day]
     earlier = surveys[len(latest) :]
     if earlier:
         yield f"\n{printable(field)}, earlier surveys (the report has their figures)"
@@ -106,3 +162,5 @@ def summary_lines(field: str, surveys: Sequence[Survey]) -> Iterator[str]:
         if rows := disease_rows(survey):
             lines += table_lines(COLUMNS, rows)
         yield from (f"  {line}" for line in lines)
+    yield from (f"  {trouble_words(each)}" for each in troubles if not each.failed)
+    yield from (f"  ALERT {printable(alert_words(each))}" for each in alerts[:PRINTED_ALERTS])

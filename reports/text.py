@@ -1,6 +1,7 @@
 """Rows as an aligned table for a terminal, or as CSV for a spreadsheet."""
 
 import csv
+import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,13 @@ FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 def printable(text: str) -> str:
     """A file's name may hold escape codes, which a terminal would obey."""
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def slug(name: str) -> str:
+    """Safe in a file's name, and different for any two names that differ in more than case."""
+    name = name.lower()
+    safe = re.sub(r"\W+", "-", name).strip("-")[:48]
+    return safe if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
 
 def spelt(value: Any) -> str:
@@ -35,12 +43,16 @@ def table_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterat
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
-def write_csv(out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_csv(
+    out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]], decimal_comma: bool = False
+) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    csv.writer(out).writerows(
-        [
-            f"'{value}" if isinstance(value, str) and FORMULA.match(value) else spelt(value)
-            for value in row
-        ]
-        for row in chain([columns], rows)
-    )
+
+    def cell(value: Any) -> str:
+        if isinstance(value, str):
+            return f"'{value}" if FORMULA.match(value) else value
+        comma = decimal_comma and isinstance(value, float)
+        return str(value).replace(".", ",") if comma else spelt(value)
+
+    writer = csv.writer(out, delimiter=";" if decimal_comma else ",")
+    writer.writerows(map(cell, row) for row in chain([columns], rows))

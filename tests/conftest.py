@@ -79,6 +79,12 @@ def database(empty_database_url):
 
 
 @pytest.fixture
+def connection(database):
+    with database.connect() as connection:
+        yield connection
+
+
+@pytest.fixture
 def leafscout(tmp_path):
     """A first run, with no settings but the data folder."""
     installation = Installation(tmp_path)

@@ -4,7 +4,7 @@ import hashlib
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from db import bundles, fields, ledger, results, uploads
+from db import bundles, corrections, fields, ledger, results, uploads
 from db.tables import PlacedBy, Priority
 from models.classes import CLASSES, WITHOUT_LESIONS
 from models.findings import Findings, Leaf, Lesion
@@ -12,20 +12,21 @@ from models.metadata import Metadata
 from worker import rows
 
 BUNDLE = "0123456789abcdef"
+FALSE_ALARMS = 0.04
 MINUTE = timedelta(minutes=1)
 NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)
 
 
-def leaf(name="healthy", severity_pct=None):
+def leaf(name="healthy", severity_pct=None, confidence=0.9, likeliest=None, box=(0, 0, 50, 50)):
     """`name` is a class, or an outcome that has none."""
     spot = Lesion(box=(2, 2, 4, 4), area_px=4, score=0.9, outline=[[2, 2], [4, 2], [4, 4]])
     return Leaf(
-        box=(0, 0, 50, 50),
+        box=box,
         score=0.9,
         outcome="diagnosed" if name in CLASSES else name,
         diagnosis=name if name in CLASSES else None,
-        confidence=0.9,
-        ranked=[("healthy", 0.9)],
+        confidence=confidence,
+        ranked=[(likeliest or (name if name in CLASSES else "healthy"), confidence)],
         severity_pct=0 if name == "healthy" else severity_pct,
         area_px=2000,
         outline=[[0, 0], [50, 0], [50, 50]],
@@ -33,8 +34,30 @@ def leaf(name="healthy", severity_pct=None):
     )
 
 
+def site(sick, leaves=9, name="early_blight"):
+    return [leaf(name, 20, confidence=0.7)] * sick + [leaf()] * (leaves - sick)
+
+
+def on_day(number, **more):
+    """Days count from 1 July 2026."""
+    return Metadata(taken_at=NOON + timedelta(days=number), **more)
+
+
+def review(connection, leaf_id, name, sampled=False, severity_pct=None):
+    verdict = corrections.Verdict(
+        leaf_id=leaf_id,
+        outcome="diagnosed" if name in CLASSES else name,
+        diagnosis=name if name in CLASSES else None,
+        has_lesions=name in (*CLASSES[1:], "diseased") and name not in WITHOUT_LESIONS,
+        severity_pct=severity_pct,
+        note=None,
+        sampled=sampled,
+    )
+    corrections.correct(connection, [verdict])
+
+
 def queue(connection, count=1, field="trial", time_zone="UTC", priority=Priority.SCAN, **assigned):
-    bundles.register(connection, BUNDLE, "test", CLASSES[1:], WITHOUT_LESIONS)
+    bundles.register(connection, BUNDLE, "test", CLASSES[1:], WITHOUT_LESIONS, FALSE_ALARMS)
     if field:
         assigned["field_id"] = fields.add_field(connection, field, time_zone).id
         assigned["placed_by"] = PlacedBy.NAME

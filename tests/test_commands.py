@@ -1,6 +1,7 @@
 """`diagnose`, `sql`, the local servers, and mistakes on the command line."""
 
 import json
+import re
 import stat
 import subprocess
 import sys
@@ -57,8 +58,15 @@ def test_sql_takes_a_query_as_it_is_typed_and_changes_nothing(hosted):
     assert "Scan" in hosted("sql", "explain select * from photos").stdout
     assert hosted("sql", "select day from surveys", "--csv").stdout == "day\n"
     assert 'column "colour" does not exist' in hosted.error("sql", "select colour from leaves")
-    for query in ("delete from leafscout.fields", "commit; delete from leafscout.fields"):
-        assert "read-only" in hosted.error("sql", query)
+    delete = "delete from leafscout.fields"
+    for query in (
+        delete,
+        f"select 1; commit; begin read write; {delete}; commit",
+        f"with gone as ({delete} returning id) select * from gone",
+        f"explain analyze {delete}",
+    ):
+        assert re.search("read-only|not allowed|must not", hosted.error("sql", query))
+    assert hosted.value("select name from leafscout.fields") == "unassigned"
 
 
 def test_local_servers_are_private_and_come_back_after_being_killed(leafscout):

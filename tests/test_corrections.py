@@ -52,7 +52,7 @@ def test_a_copy_with_a_named_field_claims_an_unassigned_photo(database):
 def test_a_survey_changes_bundle_all_at_once_and_can_change_back(database):
     with database.connect() as connection:
         store(connection, [[leaf()]] * 2)
-        bundles.register(connection, "new", "new", [*CLASSES[1:], "scorch"], [])
+        bundles.register(connection, "new", "new", [*CLASSES[1:], "scorch"], [], 0.04)
         bundles.activate(connection, "new")
         assert ask(connection, SHOWN) == [("healthy", 2)]
 

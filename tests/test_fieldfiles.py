@@ -15,9 +15,8 @@ from pyproj import Transformer
 from models.errors import LeafscoutError
 from models.metadata import Metadata
 from tests.records import ask, leaf, store
-from worker.fieldfiles.entries import Entry, read_dates
+from worker.fieldfiles.entries import Entry, read_dates, read_sheet
 from worker.fieldfiles.importing import read_entries, store_entries
-from worker.fieldfiles.sheets import read_sheet
 
 WITH_A_POND = shapely.box(15.62, 41.5, 15.623, 41.503) - shapely.box(15.621, 41.501, 15.622, 41.502)
 NORTH = shapely.MultiPolygon([WITH_A_POND, shapely.box(15.63, 41.5, 15.631, 41.501)])

@@ -1,17 +1,19 @@
 import csv
 import io
-from datetime import date
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reports.page import read_sections, render_page
+from reports.page import render_page
+from reports.sections import read_sections
 from reports.summary import percent, verdict
 from reports.text import table_lines, write_csv
 from tests.records import leaf, store
 from worker.commands.report import report_path
-
-DAYS = [date(2026, 7, 1)]
+from worker.reporting import last_due
 
 
 @given(st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"])), st.integers())
@@ -40,18 +42,36 @@ def test_each_field_has_a_report_file_of_its_own_in_the_folder(tmp_path):
 
 def test_the_page_puts_the_worst_field_first_and_keeps_names_as_text(database):
     hostile = '"><script>alert(1)</script>'
-    with database.connect() as connection:
+    with database.begin() as connection:
         store(connection, [[leaf()] * 40], field="clean")
+        store(connection, [[leaf()] * 99 + [leaf("diseased", 2)]], field="noise")
         store(connection, [[leaf()] * 3], field="thin")
         store(connection, [[leaf("late_blight", 12.5)] * 10 + [leaf()] * 30], field=hostile)
-        sections = read_sections(connection, dict.fromkeys(["clean", "thin", hostile], DAYS))
-    verdicts = {section.field: verdict(section.surveys[0]) for section in sections}
-    assert sections[0].field == hostile
+    names = dict.fromkeys(["clean", "noise", "thin", hostile])
+    sections = list(read_sections(database, names, lambda *_: None))
+    verdicts = {section.status.field: verdict(section.surveys[0]) for section in sections}
+    assert list(verdicts) == [hostile, "thin", "clean", "noise"]
     assert verdicts[hostile] == "Disease found on 25.0 % of assessed leaves."
-    assert verdicts["clean"].startswith("No disease detected in the visible leaves")
+    assert verdicts["clean"].startswith("No disease detected in the visible leaves;")
+    assert "the 1 leaf called diseased may be false alarms" in verdicts["noise"]
     assert verdicts["thin"].startswith("Inconclusive")
-    page = render_page(sections, lambda _: None)
+    page = render_page(sections, datetime.now().astimezone())
     assert "<script" not in page
     assert "&lt;script&gt;" in page
     assert "late blight 12.5 %" in page
-    assert page.count("missing from the bucket") == 3
+    assert "missing from the bucket" in page
+
+
+@pytest.mark.parametrize(
+    ("now", "due"),
+    [
+        ("2026-07-02 02:29", "2026-07-01 00:30"),
+        ("2026-07-02 02:30", "2026-07-02 00:30"),
+        ("2026-03-29 03:10", "2026-03-28 01:30"),
+        ("2026-03-29 03:30", "2026-03-29 01:30"),
+        ("2026-10-25 09:00", "2026-10-25 00:30"),
+    ],
+)
+def test_the_morning_report_falls_due_once_a_day_in_local_time(now, due):
+    local = datetime.fromisoformat(now).replace(tzinfo=ZoneInfo("Europe/Rome"))
+    assert last_due(time(2, 30), local).timestamp() == datetime.fromisoformat(f"{due}Z").timestamp()

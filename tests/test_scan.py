@@ -5,7 +5,9 @@ import shutil
 import signal
 
 import psutil
+import pytest
 
+from models.render.survey import PLOTS
 from tests.installation import eventually, workers_of
 
 TABLES = ("fields", "uploads", "jobs", "photos", "results", "leaves", "lesions")
@@ -31,7 +33,8 @@ def test_a_scan_stores_each_photo_and_a_second_changes_nothing(leafscout, photos
     assert "8 photos done, 0 failed, 0 skipped" in first
     assert "North, 2026-07-10, handheld" in first
     assert "late blight" in first
-    assert (leafscout.folder / "leafscout-north.html").read_text().count("data:image/jpeg") == 8
+    page = (leafscout.folder / "leafscout-north.html").read_text()
+    assert page.partition("Whole photos")[2].count("data:image/jpeg") == 8
     assert int(leafscout.value("select count(*) from report.lesions")) > 20
 
     before = leafscout.rows(f"{EVERY_ROW} ORDER BY 1")
@@ -104,6 +107,14 @@ def test_the_demo_finds_its_outbreak_and_leaves_real_fields_alone(leafscout, pho
     assert outbreak == sorted(set(outbreak))
     assert outbreak[0] == 0
     assert outbreak[3] > 0.4
+    [alert], [spot] = (leafscout.rows(f"select * from {v} limit 1") for v in ("alerts", "hotspots"))
+    assert (alert["kind"], alert["disease"]) == ("go_and_check", "late_blight")
+    assert alert["field"] == spot["field"] == PLOTS[0].name
+    assert (spot["disease"], spot["stands_out"]) in (
+        ("late_blight", "true"),
+        ("any_disease", "true"),
+    )
+    assert float(spot["longitude"]) == pytest.approx(PLOTS[0].longitude, abs=0.0004)
     assert max(course("south", "any_disease")) == 0
     assert leafscout.value("select count(*) from photos where latitude is null") == "0"
 

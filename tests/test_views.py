@@ -1,14 +1,17 @@
 import re
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from db import bundles, fields, ledger, summaries
+from db.selection import Amendment, Selection, amend
 from models.metadata import Metadata
-from tests.records import ask, leaf, queue, store
+from tests.records import MINUTE, ask, leaf, on_day, queue, review, site, store
 
 ESTIMATES = "incidence, incidence_low, incidence_high, severity_mean_all_leaves_pct"
 
@@ -17,16 +20,6 @@ def disease(connection, name, columns="*"):
     query = f"SELECT {columns} FROM report.survey_diseases WHERE disease = '{name}'"
     [row] = ask(connection, query)
     return row
-
-
-def site(sick, leaves=9):
-    return [leaf("early_blight", 20)] * sick + [leaf()] * (leaves - sick)
-
-
-@pytest.fixture
-def connection(database):
-    with database.connect() as connection:
-        yield connection
 
 
 def test_clustered_incidence_matches_a_published_survey(connection):
@@ -39,6 +32,9 @@ def test_clustered_incidence_matches_a_published_survey(connection):
     # 0.15891 to 0.20596, and a little wider because the sites are not endless.
     assert 0.1586 < row.incidence_low < 0.15891
     assert 0.20596 < row.incidence_high < 0.2063
+    for leaves, ends in ((1440, (0.16221, 0.20199)), (1440 / 1.3997, (0.15891, 0.20596))):
+        both = ", ".join(f"report.wilson(0.18125, {leaves}, {z})" for z in (-1.96, 1.96))
+        assert tuple(*ask(connection, f"SELECT {both}")) == pytest.approx(ends, abs=1e-5)
 
 
 def test_repeating_a_cameras_frames_changes_no_estimate(connection):
@@ -120,12 +116,141 @@ def test_figures_agree_with_numpy(database, cameras):
     if pct.any():
         affected = np.average(pct[pct > 0], weights=weights[pct > 0])
         assert row.severity_mean_affected_leaves_pct == pytest.approx(affected)
-        assert row.severity_median_affected_leaves_pct <= row.severity_p90_affected_leaves_pct
+        for share, name in ((0.5, "median"), (0.9, "p90")):
+            nearly = np.quantile(
+                pct[pct > 0], share - 1e-9, weights=weights[pct > 0], method="inverted_cdf"
+            )
+            assert getattr(row, f"severity_{name}_affected_leaves_pct") == nearly
+        assert row.severity_histogram == np.histogram(pct[pct > 0], range(0, 101, 10))[0].tolist()
+    scores = np.searchsorted([0, 3, 6, 12, 25, 50, 75, 88, 94, 97, 99.99], pct)
+    assert row.severity_index == pytest.approx(100 * np.average(scores, weights=weights) / 11)
+
+
+@pytest.mark.parametrize(
+    ("days", "severities", "expected"),
+    [
+        ((14, 21, 28), (40, 80, 90), {"audpc": 1015, "audpc_relative": 0.725}),
+        ((14, 21, 28), (40, 80, 90), {"audps": 1470, "audps_relative": 0.7}),
+        (range(0, 43, 7), (8, 13, 78, 92, 99, 99.5, 99.9), {"audpc": 3048.15, "audps": 3425.8}),
+    ],
+)
+def test_areas_under_the_curve_match_known_answers(connection, days, severities, expected):
+    for day, severity in zip(days, severities, strict=True):
+        store(connection, [[leaf("late_blight", severity)]], metadata=on_day(day))
+    progress = "SELECT * FROM report.disease_progress WHERE disease = '{}' ORDER BY day DESC"
+    last = ask(connection, progress.format("late_blight"))[0]._asdict()
+    assert {name: last[name] for name in expected} == pytest.approx(expected)
+    assert last["severity_change_pct"] == pytest.approx(severities[-1] - severities[-2])
+    assert {row.audpc for row in ask(connection, progress.format("spider_mites"))} == {None}
+
+
+def test_classes_and_the_severity_index_match_known_answers(connection):
+    bounds = [0, 3, 6, 12, 25, 50, 75, 88, 94, 97, 99.999, 100]
+    classes = "SELECT report.horsfall_barratt(pct + {}) FROM unnest(ARRAY{}) pct"
+    assert ask(connection, classes.format(0, bounds)) == [(n,) for n in range(1, 13)]
+    assert ask(connection, classes.format(0.001, bounds[:-1])) == [(n,) for n in range(2, 13)]
+    middles = ask(connection, "SELECT report.horsfall_barratt_midpoint(generate_series(1, 12))")
+    assert np.ravel(middles).tolist() == [
+        0,
+        1.5,
+        4.5,
+        9,
+        18.5,
+        37.5,
+        62.5,
+        81.5,
+        91,
+        95.5,
+        98.5,
+        100,
+    ]
+    scores = "unnest(ARRAY[2, 3, 1, 1, 3, 4, 5, 0, 2, 5, 2, 1]) score"
+    [[index]] = ask(connection, f"SELECT report.severity_index(avg(score), 6) FROM {scores}")
+    assert index == pytest.approx(40.2778, abs=1e-4)
+
+
+def test_progress_restarts_with_a_planting_a_method_or_a_bundle(connection):
+    def survey(day, **assigned):
+        store(connection, [[leaf("leaf_mold", 10)]], metadata=on_day(day), **assigned)
+
+    for day in (1, 2, 101, 102):
+        survey(day)
+    survey(103, method="drone")
+    bundles.register(connection, "new", "new", ["leaf_mold"], [], 0.04)
+    bundles.activate(connection, "new")
+    survey(104)
+    # The second date is a slip that the third mends.
+    for day in (0, 102, 100):
+        planted = {"planted_on": on_day(day).taken_at.date()}
+        fields.set_details(connection, fields.find_field(connection, "trial").id, planted)
+    progress = "SELECT audpc, incidence_change FROM report.disease_progress"
+    rows = ask(connection, f"{progress} WHERE disease = 'leaf_mold' ORDER BY day")
+    assert rows == [(0, None), (10, 0), (0, None), (10, 0), (0, None), (0, None)]
+
+
+def test_a_hotspot_is_a_site_that_is_clearly_worse_than_its_field(connection):
+    store(connection, [site(20, 20)], camera="3", metadata=on_day(0))
+    for camera, sick in enumerate([1, 0, 14, 2, 0, 1]):
+        store(connection, [site(sick, 20)], camera=str(camera), metadata=on_day(1))
+    spots = "SELECT camera, stands_out FROM report.hotspots WHERE disease = 'early_blight'"
+    rows = ask(connection, spots)
+    assert rows[:2] == [("2", True), ("3", False)]
+    assert len(rows) == 4
+
+
+def test_stored_summaries_never_differ_from_the_photos(database):
+    """After each kind of change, the views must say what they would with nothing stored."""
+
+    def figures(connection):
+        views = ("surveys", "survey_diseases", "sites")
+        return [ask(connection, f"SELECT v::text FROM report.{v} v ORDER BY 1") for v in views]
+
+    def fail(connection):
+        [job] = ledger.take_lease(connection, waiting, lease := uuid4(), MINUTE)
+        ledger.finish(connection, lease, {job.id: "broken"})
+
+    def move(**amendment):
+        return lambda db: amend(db, Selection(fields=["trial"]), Amendment(**amendment))
+
+    waiting = []
+    changes = [
+        lambda db: store(db, [site(2), site(5)], metadata=on_day(3)),
+        lambda db: store(db, [site(1)]),
+        lambda db: waiting.extend(queue(db)),
+        fail,
+        ledger.retry_failed,
+        lambda db: fields.set_details(db, 1, {"time_zone": "Pacific/Auckland"}),
+        move(shift=timedelta(days=2)),
+        move(excluded=True),
+        move(excluded=False),
+        move(field_id=0),
+        lambda db: db.exec_driver_sql("DELETE FROM leafscout.uploads WHERE sha256 IS NULL"),
+    ]
+    before = None
+    for change in changes:
+        with database.begin() as connection:
+            change(connection)
+            at_once = figures(connection)
+        summaries.refresh(database)
+        with database.connect() as connection:
+            assert ask(connection, "SELECT FROM leafscout.changes") == []
+            assert figures(connection) == at_once != before
+            connection.exec_driver_sql(
+                "TRUNCATE leafscout.site_summaries, leafscout.survey_summaries,"
+                " leafscout.disease_summaries; UPDATE leafscout.uploads SET day = day"
+            )
+            assert figures(connection) == at_once
+        before = at_once
 
 
 def test_each_query_in_the_manual_finds_its_rows(connection):
-    store(connection, [[leaf("late_blight", 40)]], quality="blurred")
+    sick = [leaf("late_blight", 40)] * 30
+    for day, worst in enumerate((sick[:1] + site(0, 40), sick)):
+        for camera, leaves in enumerate([worst] * 4 + [site(0, 30)] * 2):
+            store(connection, [leaves], camera=str(camera), metadata=on_day(day), quality="blurred")
+    store(connection, [site(0, 40)], field="clean")
+    review(connection, 1, "healthy", sampled=True)
     manual = (Path(__file__).parents[1] / "docs/sql.md").read_text()
     queries = re.findall(r"```sql\n(.*?)```", manual, re.S)
-    assert len(queries) >= 3
-    assert all(ask(connection, query) for query in queries)
+    assert len(queries) >= 12
+    assert [query for query in queries if not ask(connection, query)] == []

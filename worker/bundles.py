@@ -29,7 +29,14 @@ def publish(services: Services, bundle: Bundle) -> None:
     manifest = bundle.manifest
     diseases = [name for name in manifest.classes if name != HEALTHY]
     with services.database.begin() as connection:
-        register(connection, bundle.id, manifest.name, diseases, list(manifest.without_lesions))
+        register(
+            connection,
+            bundle.id,
+            manifest.name,
+            diseases,
+            list(manifest.without_lesions),
+            manifest.false_alarm_share,
+        )
 
 
 def fetch_bundle(services: Services, bundle_id: str) -> Bundle:

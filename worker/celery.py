@@ -20,6 +20,7 @@ from worker.queue import ENQUEUE_TASK, NAME, TASK, celery_config
 from worker.requests import KeysRequest, enqueue_keys
 from worker.services import Services
 from worker.settings import read_settings
+from worker.summing import keep_summing
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ def make_app(services: Services, load: Load = load_pipeline) -> Celery:
             # Celery logs a signal's exception and carries on; only an exit stops it.
             raise SystemExit(f"leafscout: {explain(error) or repr(error)}") from None
         keeper.start()
+        threading.Thread(target=keep_summing, args=[services], name="sums", daemon=True).start()
 
     def retire(**_: Any) -> None:
         patience.stopping.set()

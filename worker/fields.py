@@ -1,6 +1,7 @@
 """Turns the names that people type into fields and time zones."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -44,6 +45,10 @@ class FieldBook:
         if field := fields.find_field(self._connection, clean_name("a field", typed)):
             return field
         raise LeafscoutError(f"there is no field named {typed}")
+
+    def spelt(self, typed: Iterable[str]) -> list[str]:
+        """Existing fields' names as they were first spelt."""
+        return [self.existing(each).name for each in typed]
 
     def open(self, typed: str, likely_zone: str | None = None) -> Row[int, str, bool]:
         """The real field of this name, made if it is new."""

@@ -1,9 +1,11 @@
 """The `LEAFSCOUT_*` and `AWS_*` environment variables."""
 
 import os
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from platformdirs import site_cache_path, user_cache_path, user_data_path
 from pydantic import (
@@ -24,6 +26,7 @@ SCHEMES = {
     "redis_url": ("redis", "rediss"),
     "s3_url": ("https", "http"),
     "sqs_url": ("https", "http"),
+    "webhook_url": ("https", "http"),
 }
 
 
@@ -48,6 +51,9 @@ class Settings(BaseSettings):
     key_patterns: Annotated[list[str], NoDecode] = []
     token: SecretStr | None = Field(default=None, min_length=16)
     sqs_url: str | None = None
+    webhook_url: str | None = Field(default=None, repr=False)
+    report_at: time = time(6)
+    report_time_zone: ZoneInfo | None = None
     lease_s: float = Field(default=25, ge=2, le=3600)
     hang_s: float = Field(default=300, ge=2, le=86400)
 
@@ -56,6 +62,11 @@ class Settings(BaseSettings):
     def _listed(cls, typed: str | list[str]) -> list[str]:
         parts = typed.split(",") if isinstance(typed, str) else typed
         return [part.strip() for part in parts if part.strip()]
+
+    @field_validator("report_at", mode="before")
+    @classmethod
+    def _padded(cls, typed: str | time) -> str | time:
+        return typed.strip().zfill(5) if isinstance(typed, str) else typed
 
     @field_validator("key_patterns")
     @classmethod

@@ -25,7 +25,8 @@ from models.limits import check_size
 
 ORIGINALS = "leafscout/originals/"
 BUNDLES = "leafscout/bundles/"
-OWN_FOLDERS = (ORIGINALS, BUNDLES)
+REPORTS = "leafscout/reports/"
+OWN_FOLDERS = (ORIGINALS, BUNDLES, REPORTS)
 OVERWRITTEN = "overwritten: the object changed before a worker could fetch it"
 # Any other error may be the server's or the credentials' fault.
 OBJECT_FAULTS = {
@@ -80,6 +81,10 @@ class Storage:
         with FileLock(self._locks / f"put-{key[-1]}.lock") if self._locks else nullcontext():
             if self._size(key) != len(data):
                 self._own.put_object(Bucket=self.bucket, Key=key, Body=data)
+
+    def put_page(self, key: str, page: str) -> None:
+        kind = "text/html; charset=utf-8"
+        self._own.put_object(Bucket=self.bucket, Key=key, Body=page.encode(), ContentType=kind)
 
     def _size(self, key: str) -> int | None:
         head = self._head(self.bucket, key)

@@ -4,6 +4,15 @@ COMMENT ON VIEW report.lesions IS 'One row per lesion.';
 COMMENT ON VIEW report.surveys IS 'One row per survey: one field, one day and one method.';
 COMMENT ON VIEW report.survey_diseases IS
     'One row per survey and disease. Each site counts once, by the mean of its photos.';
+COMMENT ON VIEW report.field_status IS 'One row per field, the most urgent first.';
+COMMENT ON VIEW report.disease_progress IS
+    'One row per field, disease and survey, within one planting, method and bundle.';
+COMMENT ON VIEW report.sites IS 'One row per survey and site. Its figures are for any disease.';
+COMMENT ON VIEW report.hotspots IS
+    'One row per cell or camera and disease seen there, in the last survey by each method; worst first.';
+COMMENT ON VIEW report.alerts IS 'One row per alert, the open and most urgent first.';
+COMMENT ON VIEW report.error_rates IS
+    'One row per farm, bundle and measure, from the reviewed leaves that were drawn at random.';
 
 -- A column's name means the same in every view that has it.
 DO $$
@@ -25,8 +34,8 @@ FOR described IN
         ('reason', 'Why the photo failed or, if it waits, why it was put back.'),
         ('taken_at', 'When the photo was taken or, if it does not say, uploaded.'),
         ('taken_at_is_upload_time', 'True if no capture time is known.'),
-        ('latitude', 'The camera''s position, in degrees north (WGS 84).'),
-        ('longitude', 'The camera''s position, in degrees east (WGS 84).'),
+        ('latitude', 'Of the camera, or of a cell''s centre, in degrees north (WGS 84).'),
+        ('longitude', 'Of the camera, or of a cell''s centre, in degrees east (WGS 84).'),
         ('width', 'Of the upright photo, in pixels.'),
         ('height', 'Of the upright photo, in pixels.'),
         ('camera', 'The fixed camera''s name.'),
@@ -44,7 +53,7 @@ FOR described IN
         ('leaves', 'Number of leaves found, whatever their outcome.'),
         ('outcome', 'diagnosed, diseased, uncertain, not_tomato or unusable.'),
         ('diagnosis', 'The leaf''s class, healthy included. NULL unless its outcome is diagnosed.'),
-        ('confidence', 'Chance, 0 to 1, of the likeliest class or, if diseased, of any disease.'),
+        ('confidence', 'Chance, 0 to 1, of the likeliest class or, if diseased, of any; 1 if reviewed.'),
         ('ranked', 'The three likeliest classes with their chances, 0 to 1.'),
         ('severity_pct', 'Lesion area in % of the leaf. NULL for viruses, mites, or if unassessed.'),
         ('x0', 'Left edge, in pixels of the upright, full-size photo.'),
@@ -64,8 +73,50 @@ FOR described IN
         ('leaves_uncertain', 'Number of leaves that may be healthy or diseased.'),
         ('leaves_not_tomato', 'Number of finds that are another plant, or no leaf.'),
         ('leaves_unusable', 'Number of leaves that cannot be judged from the photo.'),
-        ('provisional', 'True while photos wait.'),
+        ('provisional', 'True while photos wait, and for 10 minutes after an upload event.'),
         ('inconclusive', 'Under 30 assessed leaves, more uncertain ones, or most photos failed.'),
+        ('stray', 'True if it is only a few unread files, which stand on their day of upload.'),
+        ('status', 'disease_found, not_detected, inconclusive or, of a field, not_surveyed_lately.'),
+        ('last_result_at', 'When the last of the photos was done or failed.'),
+        ('horsfall_barratt', 'The severity''s Horsfall-Barratt class, 1 to 12.'),
+        ('reviewed', 'True if a person confirmed or corrected the leaf.'),
+        ('model_finding', 'The class or else the outcome that the networks gave, before review.'),
+        ('note', 'What the person who reviewed or acknowledged it wrote.'),
+        ('beyond_false_alarms', 'True if the networks'' false alarms cannot explain the incidence.'),
+        ('credible', 'True if seen confidently or in a cluster, however rare; targeted photos count.'),
+        ('severity_index', 'Disease severity index, 0 to 100, from Horsfall-Barratt classes less 1.'),
+        ('severity_histogram', 'Numbers of affected leaves from 0 %, from 10 %, and so on to 100 %.'),
+        ('previous_day', 'The day of the survey that the changes are from.'),
+        ('incidence_change', 'Change in incidence, -1 to 1.'),
+        ('severity_change_pct', 'Change in mean severity over all leaves, in points.'),
+        ('clear_rise', 'True if the interval lies above the previous one, and above false alarms.'),
+        ('planted_on', 'The day of the planting that the survey belongs to, if known.'),
+        ('first_day', 'AUDPC and AUDPS run from this day to the survey''s.'),
+        ('audpc', 'Area under the disease progress curve, in percent-days.'),
+        ('audpc_relative', 'AUDPC over its greatest possible value, 0 to 1.'),
+        ('audps', 'Area under the disease progress stairs, in percent-days. It needs two surveys.'),
+        ('audps_relative', 'AUDPS over its greatest possible value, 0 to 1.'),
+        ('leaves_affected_a_photo', 'Mean number of affected leaves in the site''s photos.'),
+        ('leaves_assessed_a_photo', 'Mean number of assessed leaves in the site''s photos.'),
+        ('survey_incidence', 'The disease''s incidence in the whole survey, 0 to 1.'),
+        ('stands_out', 'True if the site is clearly worse than its survey, and than false alarms.'),
+        ('alert_id', 'Identifies the alert.'),
+        ('kind', 'go_and_check, rise, threshold, mostly_failed or overdue.'),
+        ('open', 'True until it is acknowledged, or later surveys outdate it.'),
+        ('urgency', 'Higher needs attention sooner. It has no unit.'),
+        ('settled', 'True once its survey is not provisional, and has had no result for 2 minutes.'),
+        ('sent_at', 'When the webhook took it.'),
+        ('acknowledged_at', 'When a person acknowledged it.'),
+        ('farm', 'The field''s farm.'),
+        ('last_survey_day', 'The last day with a photo that is done.'),
+        ('days_since_survey', 'Days from then until today, in the field''s time zone.'),
+        ('worst_finding', 'A watched disease, else the commonest named one, else unidentified.'),
+        ('open_alerts', 'Number of open alerts.'),
+        ('measure', 'healthy_called_diseased, diseased_called_healthy or right_among_diagnosed.'),
+        ('leaves_reviewed', 'Number of reviewed leaves that the share is of.'),
+        ('share', 'The measure''s value, 0 to 1.'),
+        ('share_low', 'Lower end of its 95 % interval, 0 to 1.'),
+        ('share_high', 'Upper end of its 95 % interval, 0 to 1.'),
         ('disease', 'A class, any_disease, or unidentified (diseased, cause unclear).'),
         ('leaves_affected', 'Number of leaves with the disease, over all sampled photos.'),
         ('leaves_assessed', 'Number of diagnosed or diseased leaves, over all sampled photos.'),
@@ -87,3 +138,10 @@ LOOP
     );
 END LOOP;
 END $$;
+
+COMMENT ON COLUMN report.field_status.day IS 'The day of the survey that the status rests on.';
+COMMENT ON COLUMN report.field_status.incidence IS 'Of any disease in that survey, 0 to 1.';
+COMMENT ON COLUMN report.field_status.photos_done IS 'Number of photos done, from that day on.';
+COMMENT ON COLUMN report.field_status.photos_failed IS 'Number of photos failed, from that day on.';
+COMMENT ON COLUMN report.alerts.day IS 'The survey''s day or, if overdue, the day it was due.';
+COMMENT ON COLUMN report.alerts.leaf_id IS 'The surest leaf with the disease.';

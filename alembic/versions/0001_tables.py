@@ -14,11 +14,21 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "alert_states",
+        sa.Column("alert_id", sa.Text(), nullable=False),
+        sa.Column("sent_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("acknowledged_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("alert_id", name=op.f("alert_states_pkey")),
+        schema="leafscout",
+    )
+    op.create_table(
         "bundles",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("diseases", sa.ARRAY(sa.Text()), nullable=False),
         sa.Column("without_lesions", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("false_alarm_share", sa.Double(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column(
             "added_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
@@ -35,6 +45,27 @@ def upgrade() -> None:
         postgresql_where="active",
     )
     op.create_table(
+        "changes",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column(
+            "changed_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("changes_pkey")),
+        schema="leafscout",
+    )
+    op.create_index(
+        op.f("changes_field_id_day_idx"),
+        "changes",
+        ["field_id", "day"],
+        unique=False,
+        schema="leafscout",
+    )
+    op.create_table(
         "fields",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -44,7 +75,10 @@ def upgrade() -> None:
         sa.Column("variety", sa.Text(), nullable=True),
         sa.Column("planted_on", sa.Date(), nullable=True),
         sa.Column("harvest_on", sa.Date(), nullable=True),
+        sa.Column("plantings", sa.ARRAY(sa.Date()), server_default="{}", nullable=False),
         sa.Column("survey_every_days", sa.Integer(), nullable=True),
+        sa.Column("action_threshold_pct", sa.Double(), server_default="5", nullable=False),
+        sa.Column("watched", sa.ARRAY(sa.Text()), server_default="{}", nullable=False),
         sa.CheckConstraint("name <> ''", name=op.f("fields_have_a_name")),
         sa.CheckConstraint(
             "harvest_on >= planted_on", name=op.f("fields_harvest_follows_planting")
@@ -57,6 +91,18 @@ def upgrade() -> None:
         "fields",
         [sa.literal_column("lower(name)")],
         unique=True,
+        schema="leafscout",
+    )
+    op.create_table(
+        "morning_reports",
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column(
+            "written_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("due_at", name=op.f("morning_reports_pkey")),
         schema="leafscout",
     )
     op.create_table(
@@ -108,6 +154,39 @@ def upgrade() -> None:
         schema="leafscout",
     )
     op.create_table(
+        "disease_summaries",
+        sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("disease", sa.Text(), nullable=False),
+        sa.Column("leaves_affected", sa.Integer(), nullable=False),
+        sa.Column("sites", sa.Integer(), nullable=False),
+        sa.Column("incidence", sa.Double(), nullable=True),
+        sa.Column("design_effect", sa.Double(), nullable=True),
+        sa.Column("effective_leaves", sa.Double(), nullable=True),
+        sa.Column("incidence_with_unidentified", sa.Double(), nullable=True),
+        sa.Column("severity_mean_all_leaves_pct", sa.Double(), nullable=True),
+        sa.Column("severity_mean_affected_leaves_pct", sa.Double(), nullable=True),
+        sa.Column("severity_median_affected_leaves_pct", sa.Double(), nullable=True),
+        sa.Column("severity_p90_affected_leaves_pct", sa.Double(), nullable=True),
+        sa.Column("severity_index", sa.Double(), nullable=True),
+        sa.Column("severity_histogram", sa.ARRAY(sa.Integer()), nullable=True),
+        sa.Column("false_alarm_share", sa.Double(), nullable=False),
+        sa.Column("beyond_false_alarms", sa.Boolean(), nullable=False),
+        sa.Column("leaf_id", sa.BigInteger(), nullable=True),
+        sa.Column("credible", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["field_id"],
+            ["leafscout.fields.id"],
+            name=op.f("disease_summaries_field_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "field_id", "day", "method", "disease", name=op.f("disease_summaries_pkey")
+        ),
+        schema="leafscout",
+    )
+    op.create_table(
         "rings",
         sa.Column("field_id", sa.BigInteger(), nullable=False),
         sa.Column("part", sa.Integer(), nullable=False),
@@ -155,6 +234,57 @@ def upgrade() -> None:
         schema="leafscout",
     )
     op.create_table(
+        "site_summaries",
+        sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("latitude", sa.Double(), nullable=True),
+        sa.Column("longitude", sa.Double(), nullable=True),
+        sa.Column("photos", sa.Integer(), nullable=False),
+        sa.Column("assessed", sa.Double(), nullable=False),
+        sa.Column("affected", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["field_id"],
+            ["leafscout.fields.id"],
+            name=op.f("site_summaries_field_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "field_id", "day", "method", "site", name=op.f("site_summaries_pkey")
+        ),
+        schema="leafscout",
+    )
+    op.create_table(
+        "survey_summaries",
+        sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("photos_done", sa.Integer(), nullable=False),
+        sa.Column("photos_failed", sa.Integer(), nullable=False),
+        sa.Column("photos_waiting", sa.Integer(), nullable=False),
+        sa.Column("photos_targeted", sa.Integer(), nullable=False),
+        sa.Column("sites", sa.Integer(), nullable=False),
+        sa.Column("leaves_diagnosed", sa.Integer(), nullable=False),
+        sa.Column("leaves_diseased", sa.Integer(), nullable=False),
+        sa.Column("leaves_uncertain", sa.Integer(), nullable=False),
+        sa.Column("leaves_not_tomato", sa.Integer(), nullable=False),
+        sa.Column("leaves_unusable", sa.Integer(), nullable=False),
+        sa.Column("leaves_assessed", sa.Integer(), nullable=False),
+        sa.Column("too_few_leaves", sa.Boolean(), nullable=False),
+        sa.Column("last_event_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_result_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("bundle", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["field_id"],
+            ["leafscout.fields.id"],
+            name=op.f("survey_summaries_field_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("field_id", "day", "method", name=op.f("survey_summaries_pkey")),
+        schema="leafscout",
+    )
+    op.create_table(
         "uploads",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("bucket", sa.Text(), nullable=False),
@@ -172,6 +302,8 @@ def upgrade() -> None:
         sa.Column("given_offset_min", sa.Integer(), nullable=True),
         sa.Column("bundle_id", sa.Text(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=True),
+        sa.Column("taken_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
         sa.CheckConstraint(
             "method IN ('drone', 'fixed_camera', 'handheld')", name=op.f("uploads_method_is_known")
         ),
@@ -191,7 +323,11 @@ def upgrade() -> None:
         schema="leafscout",
     )
     op.create_index(
-        op.f("uploads_field_id_idx"), "uploads", ["field_id"], unique=False, schema="leafscout"
+        op.f("uploads_field_id_day_idx"),
+        "uploads",
+        ["field_id", "day"],
+        unique=False,
+        schema="leafscout",
     )
     op.create_index(
         op.f("uploads_sha256_idx"), "uploads", ["sha256"], unique=False, schema="leafscout"
@@ -326,6 +462,54 @@ def upgrade() -> None:
         schema="leafscout",
     )
     op.create_table(
+        "corrections",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("diagnosis", sa.Text(), nullable=True),
+        sa.Column("has_lesions", sa.Boolean(), nullable=False),
+        sa.Column("severity_pct", sa.Double(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("sampled", sa.Boolean(), nullable=False),
+        sa.Column(
+            "reviewed_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("now()"),
+            nullable=False,
+        ),
+        sa.Column("x0", sa.Integer(), nullable=False),
+        sa.Column("y0", sa.Integer(), nullable=False),
+        sa.Column("x1", sa.Integer(), nullable=False),
+        sa.Column("y1", sa.Integer(), nullable=False),
+        sa.CheckConstraint(
+            "(outcome = 'diagnosed') = (diagnosis IS NOT NULL)",
+            name=op.f("corrections_named_if_diagnosed"),
+        ),
+        sa.CheckConstraint(
+            "outcome IN ('diagnosed', 'diseased', 'uncertain', 'not_tomato', 'unusable')",
+            name=op.f("corrections_outcome_is_known"),
+        ),
+        sa.CheckConstraint(
+            "severity_pct IS NULL"
+            " OR (outcome IN ('diagnosed', 'diseased') AND severity_pct BETWEEN 0 AND 100)",
+            name=op.f("corrections_severity_only_if_assessed"),
+        ),
+        sa.CheckConstraint(
+            "0 <= x0 AND x0 < x1 AND 0 <= y0 AND y0 < y1", name=op.f("corrections_box_has_area")
+        ),
+        sa.ForeignKeyConstraint(
+            ["sha256"],
+            ["leafscout.photos.sha256"],
+            name=op.f("corrections_sha256_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("corrections_pkey")),
+        sa.UniqueConstraint(
+            "sha256", "x0", "y0", "x1", "y1", name=op.f("corrections_sha256_x0_y0_x1_y1_key")
+        ),
+        schema="leafscout",
+    )
+    op.create_table(
         "results",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
@@ -354,13 +538,13 @@ def upgrade() -> None:
         sa.Column("confidence", sa.Double(), nullable=False),
         sa.Column("ranked", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("severity_pct", sa.Double(), nullable=True),
+        sa.Column("area_px", sa.Integer(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("outline", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("x0", sa.Integer(), nullable=False),
         sa.Column("y0", sa.Integer(), nullable=False),
         sa.Column("x1", sa.Integer(), nullable=False),
         sa.Column("y1", sa.Integer(), nullable=False),
-        sa.Column("area_px", sa.Integer(), nullable=False),
-        sa.Column("score", sa.Double(), nullable=False),
-        sa.Column("outline", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.CheckConstraint(
             "(outcome = 'diagnosed') = (diagnosis IS NOT NULL)",
             name=op.f("leaves_named_if_diagnosed"),
@@ -393,16 +577,42 @@ def upgrade() -> None:
         op.f("leaves_result_id_idx"), "leaves", ["result_id"], unique=False, schema="leafscout"
     )
     op.create_table(
+        "corrected_leaves",
+        sa.Column("leaf_id", sa.BigInteger(), nullable=False),
+        sa.Column("correction_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["correction_id"],
+            ["leafscout.corrections.id"],
+            name=op.f("corrected_leaves_correction_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["leaf_id"],
+            ["leafscout.leaves.id"],
+            name=op.f("corrected_leaves_leaf_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("leaf_id", name=op.f("corrected_leaves_pkey")),
+        schema="leafscout",
+    )
+    op.create_index(
+        op.f("corrected_leaves_correction_id_idx"),
+        "corrected_leaves",
+        ["correction_id"],
+        unique=False,
+        schema="leafscout",
+    )
+    op.create_table(
         "lesions",
         sa.Column("leaf_id", sa.BigInteger(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("area_px", sa.Integer(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("outline", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("x0", sa.Integer(), nullable=False),
         sa.Column("y0", sa.Integer(), nullable=False),
         sa.Column("x1", sa.Integer(), nullable=False),
         sa.Column("y1", sa.Integer(), nullable=False),
-        sa.Column("area_px", sa.Integer(), nullable=False),
-        sa.Column("score", sa.Double(), nullable=False),
-        sa.Column("outline", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.CheckConstraint(
             "0 <= x0 AND x0 < x1 AND 0 <= y0 AND y0 < y1", name=op.f("lesions_box_has_area")
         ),
@@ -415,6 +625,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("leaf_id", "number", name=op.f("lesions_pkey")),
         schema="leafscout",
     )
-    for script in ("0001_views.sql", "0001_comments.sql"):
-        sql = Path(__file__).with_name(script).read_text("utf-8")
+    for script in ("photos", "statistics", "summaries", "views", "alerts", "comments"):
+        sql = Path(__file__).with_name(f"0001_{script}.sql").read_text("utf-8")
         op.get_bind().exec_driver_sql(sql, execution_options={"no_parameters": True})

@@ -1,77 +1,4 @@
-CREATE SCHEMA report;
-
-INSERT INTO leafscout.fields (id, name, time_zone, synthetic) VALUES (0, 'unassigned', 'UTC', false);
-
--- The smallest field whose boundary holds a position, or else `unassigned`.
-CREATE FUNCTION leafscout.field_at(longitude float8, latitude float8) RETURNS bigint
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN coalesce((
-    SELECT field_id FROM leafscout.rings
-    WHERE edge @> point(longitude, latitude)
-    GROUP BY field_id, part HAVING max(hole) = 0
-    ORDER BY max(abs(area(path(edge)))), field_id LIMIT 1
-), 0);
-
--- Each photo once, placed in its survey and site. Until a worker has read an upload, nobody knows
--- whether it is a copy or when it was taken, so it stands as a photo of the day it arrived.
-CREATE VIEW leafscout.placed_photos AS
-SELECT
-    u.id AS photo_id,
-    f.name AS field,
-    (captured.at AT TIME ZONE f.time_zone)::date AS day,
-    coalesce(
-        u.method,
-        CASE WHEN u.camera IS NOT NULL THEN 'fixed_camera' WHEN p.from_drone THEN 'drone' END,
-        'handheld'
-    ) AS method,
-    coalesce(
-        'camera ' || lower(u.camera),
-        'cell ' || cell.north || ' '
-            || floor(p.longitude * 11132 * cos(radians((cell.north + 0.5) / 11132))),
-        'photo ' || u.id
-    ) AS site,
-    u.name AS photo,
-    CASE WHEN r.id IS NOT NULL THEN 'done' ELSE j.state END AS state,
-    CASE WHEN r.id IS NULL THEN j.reason END AS reason,
-    captured.at AS taken_at,
-    coalesce(u.given_clock, p.camera_clock) IS NULL AS taken_at_is_upload_time,
-    coalesce(p.latitude, c.latitude) AS latitude,
-    coalesce(p.longitude, c.longitude) AS longitude,
-    p.width,
-    p.height,
-    coalesce(c.name, u.camera) AS camera,
-    c.bay,
-    p.camera_model,
-    p.flight_height_m,
-    p.gimbal_pitch_deg,
-    u.targeted,
-    u.excluded,
-    f.synthetic,
-    u.sha256,
-    u.bundle_id AS bundle,
-    r.quality,
-    r.advice,
-    r.id AS result_id
-FROM leafscout.uploads u
-JOIN leafscout.fields f ON f.id = u.field_id
-LEFT JOIN leafscout.cameras c ON c.field_id = u.field_id AND lower(c.name) = lower(u.camera)
-LEFT JOIN leafscout.jobs j ON j.upload_id = u.id AND j.bundle_id = u.bundle_id
-LEFT JOIN leafscout.photos p ON p.upload_id = u.id
-LEFT JOIN leafscout.results r ON r.sha256 = p.sha256 AND r.bundle_id = u.bundle_id
-CROSS JOIN LATERAL (
-    SELECT coalesce(
-        (u.given_clock - make_interval(mins => u.given_offset_min)) AT TIME ZONE 'UTC',
-        u.given_clock AT TIME ZONE f.time_zone,
-        (p.camera_clock - make_interval(mins => p.utc_offset_min)) AT TIME ZONE 'UTC',
-        p.camera_clock AT TIME ZONE f.time_zone,
-        u.uploaded_at
-    ) AS at
-) captured
--- A degree of latitude holds 11,132 cells of 10 m.
-CROSS JOIN LATERAL (SELECT floor(p.latitude * 11132) AS north) cell
-WHERE u.sha256 IS NULL OR p.upload_id IS NOT NULL;
-
-CREATE VIEW leafscout.counted_photos AS SELECT * FROM leafscout.placed_photos WHERE NOT excluded;
+-- The views of photos, leaves and surveys.
 
 CREATE VIEW report.photos AS
 SELECT
@@ -85,203 +12,210 @@ FROM leafscout.placed_photos p;
 
 CREATE VIEW report.leaves AS
 SELECT
-    l.id AS leaf_id, p.photo_id, p.field, p.day, p.method, p.site, p.photo, p.taken_at, p.latitude,
-    p.longitude, l.outcome, l.diagnosis, l.confidence, l.ranked, l.severity_pct, l.x0, l.y0, l.x1,
-    l.y1, l.area_px, l.score, l.outline, p.targeted, p.synthetic, p.bundle
+    l.leaf_id, p.photo_id, p.field, p.day, p.method, p.site, p.photo, p.taken_at, p.latitude,
+    p.longitude, l.outcome, l.diagnosis, l.confidence, l.ranked, l.severity_pct,
+    report.horsfall_barratt(l.severity_pct) AS horsfall_barratt, l.reviewed, l.model_finding, l.note,
+    l.x0, l.y0, l.x1, l.y1, l.area_px, l.score, l.outline, p.targeted, p.synthetic, p.sha256, p.bundle
 FROM leafscout.counted_photos p
-JOIN leafscout.leaves l USING (result_id);
+JOIN leafscout.judged_leaves l USING (result_id);
 
 CREATE VIEW report.lesions AS
 SELECT
-    s.leaf_id, s.number, l.photo_id, l.field, l.day, l.method, l.photo, l.diagnosis, s.x0, s.y0,
-    s.x1, s.y1, s.area_px, s.score, s.outline, l.synthetic, l.bundle
-FROM report.leaves l
-JOIN leafscout.lesions s USING (leaf_id);
-
--- One row per site of a survey. A site's photos show the same leaves again, so its counts are
--- means over its photos. Photos aimed at sick plants are no sample, and are left out.
-CREATE VIEW leafscout.sites AS
-SELECT
-    field, day, method, site, synthetic,
-    string_agg(DISTINCT bundle, '+') AS bundles,
-    count(l.assessed) AS photos,
-    coalesce(avg(l.assessed), 0)::float8 AS assessed,
-    coalesce(avg(l.unidentified), 0)::float8 AS unidentified,
-    coalesce(avg(l.uncertain), 0)::float8 AS uncertain,
-    array_agg(result_id) FILTER (WHERE l.assessed > 0) AS result_ids
+    leaf_id, s.number, p.photo_id, p.field, p.day, p.method, p.photo, l.diagnosis, s.x0, s.y0,
+    s.x1, s.y1, s.area_px, s.score, s.outline, p.synthetic, p.bundle
 FROM leafscout.counted_photos p
-LEFT JOIN LATERAL (
-    SELECT
-        count(*) FILTER (WHERE outcome IN ('diagnosed', 'diseased')) AS assessed,
-        count(*) FILTER (WHERE outcome = 'diseased') AS unidentified,
-        count(*) FILTER (WHERE outcome = 'uncertain') AS uncertain
-    FROM leafscout.leaves l WHERE l.result_id = p.result_id
-) l ON p.state = 'done' AND NOT p.targeted
-GROUP BY field, day, method, site, synthetic;
+JOIN leafscout.judged_leaves l USING (result_id)
+JOIN leafscout.lesions s USING (leaf_id)
+WHERE l.keeps_lesions;
 
-CREATE VIEW report.surveys AS
+CREATE VIEW leafscout.covered_surveys AS
 SELECT
-    s.*,
-    s.photos_waiting > 0 AS provisional,
-    coalesce(
-        sampled.assessed < 30 OR sampled.uncertain > sampled.assessed
-            OR s.photos_failed > s.photos_done,
-        true
-    ) AS inconclusive
-FROM (
-    SELECT
-        field, day, method,
-        count(*) FILTER (WHERE state = 'done') AS photos_done,
-        count(*) FILTER (WHERE state = 'failed') AS photos_failed,
-        count(*) FILTER (WHERE state IN ('queued', 'running')) AS photos_waiting,
-        count(*) FILTER (WHERE targeted) AS photos_targeted,
-        count(DISTINCT site) FILTER (WHERE state = 'done' AND NOT targeted) AS sites,
-        sum(l.leaves)::bigint AS leaves,
-        sum(l.diagnosed)::bigint AS leaves_diagnosed,
-        sum(l.diseased)::bigint AS leaves_diseased,
-        sum(l.uncertain)::bigint AS leaves_uncertain,
-        sum(l.not_tomato)::bigint AS leaves_not_tomato,
-        sum(l.unusable)::bigint AS leaves_unusable,
-        synthetic,
-        string_agg(DISTINCT bundle, '+' ORDER BY bundle) AS bundle
-    FROM leafscout.counted_photos p
-    CROSS JOIN LATERAL (
-        SELECT
-            count(*) AS leaves,
-            count(*) FILTER (WHERE outcome = 'diagnosed') AS diagnosed,
-            count(*) FILTER (WHERE outcome = 'diseased') AS diseased,
-            count(*) FILTER (WHERE outcome = 'uncertain') AS uncertain,
-            count(*) FILTER (WHERE outcome = 'not_tomato') AS not_tomato,
-            count(*) FILTER (WHERE outcome = 'unusable') AS unusable
-        FROM leafscout.leaves l WHERE l.result_id = p.result_id
-    ) l
-    GROUP BY field, day, method, synthetic
-) s
-LEFT JOIN (
-    SELECT field, day, method, sum(assessed) AS assessed, sum(uncertain) AS uncertain
-    FROM leafscout.sites GROUP BY field, day, method
-) sampled USING (field, day, method);
+    *,
+    photos_waiting > 0 OR coalesce(last_event_at > now() - interval '10 minutes', false)
+        AS provisional,
+    too_few_leaves OR photos_failed > photos_done AS inconclusive
+FROM leafscout.current_surveys;
 
--- Rounded, because sums of site means can pass the whole by a rounding error.
-CREATE FUNCTION leafscout.share(part float8, whole float8) RETURNS float8
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN round((part / nullif(whole, 0))::numeric, 12)::float8;
-
--- The 97.5th percentile of Student's t: tabulated at first, then by its series in 1 / df.
-CREATE FUNCTION leafscout.t_975(df bigint) RETURNS float8
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE
-    WHEN df <= 4 THEN (ARRAY[12.7062, 4.3027, 3.1824, 2.7764])[greatest(df, 1)]
-    ELSE 1.959964 + 2.372272 / df + 2.822499 / df ^ 2 + 2.555850 / df ^ 3 + 1.589534 / df ^ 4
-END;
-
--- One end of Wilson's 95 % interval: side is -1 or 1.
-CREATE FUNCTION leafscout.wilson_95(share float8, sample float8, side int) RETURNS float8
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE
-    WHEN share = (side + 1) / 2 THEN share
-    ELSE (
-        share + 1.920729 / sample
-        + side * 1.959964 * sqrt(greatest(share * (1 - share), 0) / sample + 0.960365 / sample ^ 2)
-    ) / (1 + 3.841459 / sample)
-END;
-
--- The severity below which a given share of the weight lies. Severities come sorted.
-CREATE FUNCTION leafscout.weighted_percentile(severities float8[], weights float8[], share float8)
-RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (
-    SELECT min(severity) FROM (
-        SELECT severity, sum(weight) OVER (ORDER BY place) / sum(weight) OVER () AS reached
-        FROM unnest(severities, weights) WITH ORDINALITY AS leaf (severity, weight, place)
-    ) running
-    WHERE reached >= share - 1e-9
-);
+-- Each survey's diseases, beside its coverage.
+CREATE VIEW leafscout.findings AS
+SELECT
+    d.*,
+    report.wilson(incidence, effective_leaves, -1.959964) AS incidence_low,
+    report.wilson(incidence, effective_leaves, 1.959964) AS incidence_high,
+    s.leaves_assessed, s.photos_done, s.photos_failed, s.photos_waiting, s.provisional,
+    s.inconclusive, s.last_result_at, s.bundle
+FROM leafscout.current_diseases d
+JOIN leafscout.covered_surveys s USING (field, day, method);
 
 CREATE VIEW report.survey_diseases AS
 SELECT
-    s.field, s.day, s.method, d.disease,
-    coalesce(found.leaves, 0)::bigint AS leaves_affected,
-    s.leaves_assessed,
-    s.sites,
-    share.incidence,
-    leafscout.wilson_95(share.incidence, effective.leaves, -1) AS incidence_low,
-    leafscout.wilson_95(share.incidence, effective.leaves, 1) AS incidence_high,
-    CASE WHEN d.disease IN ('any_disease', 'unidentified') THEN share.incidence
-        ELSE leafscout.share(coalesce(found.affected, 0) + s.unidentified, s.assessed)
-    END AS incidence_with_unidentified,
-    clustering.design_effect,
-    CASE WHEN d.disease = ANY (b.rated) AND (found.leaves IS NULL OR found.rated > 0)
-        THEN coalesce(found.severity, 0) / nullif(s.assessed, 0)
-    END AS severity_mean_all_leaves_pct,
-    found.severity / nullif(found.rated, 0) AS severity_mean_affected_leaves_pct,
-    leafscout.weighted_percentile(found.severities, found.weights, 0.5)
-        AS severity_median_affected_leaves_pct,
-    leafscout.weighted_percentile(found.severities, found.weights, 0.9)
-        AS severity_p90_affected_leaves_pct,
-    s.synthetic, b.bundle
-FROM (
-    SELECT
-        field, day, method, synthetic,
-        string_to_array(string_agg(DISTINCT bundles, '+'), '+') AS bundles,
-        sum(assessed * photos)::bigint AS leaves_assessed,
-        count(*) FILTER (WHERE assessed > 0) AS sites,
-        sum(assessed) AS assessed,
-        sum(assessed ^ 2) AS assessed_squared,
-        sum(unidentified) AS unidentified
-    FROM leafscout.sites
-    GROUP BY field, day, method, synthetic
-) s
--- A survey has several bundles only if photos came both before and after an activation.
-CROSS JOIN LATERAL (
-    SELECT
-        string_agg(DISTINCT id, '+' ORDER BY id) AS bundle,
-        array_agg(DISTINCT disease) AS diseases,
-        array_agg(DISTINCT disease) FILTER (WHERE disease <> ALL (without_lesions)) AS rated
-    FROM leafscout.bundles, unnest(diseases || ARRAY['any_disease', 'unidentified']) AS disease
-    WHERE id = ANY (s.bundles)
-) b
-CROSS JOIN unnest(b.diseases) AS d (disease)
+    field, day, method, disease, leaves_affected, leaves_assessed, sites, incidence, incidence_low,
+    incidence_high, incidence_with_unidentified, design_effect, beyond_false_alarms, credible,
+    severity_mean_all_leaves_pct, severity_mean_affected_leaves_pct,
+    severity_median_affected_leaves_pct, severity_p90_affected_leaves_pct, severity_index,
+    severity_histogram, photos_done, photos_failed, photos_waiting, provisional, inconclusive,
+    synthetic, bundle
+FROM leafscout.findings;
+
+CREATE VIEW report.surveys AS
+SELECT
+    field, day, method,
+    CASE
+        WHEN found THEN 'disease_found'
+        WHEN inconclusive OR in_doubt THEN 'inconclusive'
+        ELSE 'not_detected'
+    END AS status,
+    photos_done, photos_failed, photos_waiting, photos_targeted, sites,
+    leaves_diagnosed + leaves_diseased + leaves_uncertain + leaves_not_tomato + leaves_unusable
+        AS leaves,
+    leaves_diagnosed, leaves_diseased, leaves_uncertain, leaves_not_tomato, leaves_unusable,
+    provisional, inconclusive,
+    -- A file that cannot be read, or has not been yet, stands on the day of its upload.
+    photos_done = 0 AND 10 * (photos_failed + photos_waiting) < max(photos_done) OVER (
+        PARTITION BY field ORDER BY day
+    ) AS stray,
+    last_result_at, synthetic, bundle
+FROM leafscout.covered_surveys
 LEFT JOIN (
     SELECT
-        field, day, method, disease,
-        count(*) AS leaves,
-        sum(weight) AS affected,
-        sum(weight * affected_at_site) AS affected_squared,
-        sum(weight * assessed) AS affected_by_assessed,
-        sum(weight * severity_pct) AS severity,
-        sum(weight) FILTER (WHERE severity_pct IS NOT NULL) AS rated,
-        array_agg(severity_pct ORDER BY severity_pct) FILTER (WHERE severity_pct IS NOT NULL)
-            AS severities,
-        array_agg(weight ORDER BY severity_pct) FILTER (WHERE severity_pct IS NOT NULL) AS weights
+        field, day, method,
+        bool_or(
+            credible OR report.wilson(incidence, effective_leaves, -1.959964) > false_alarm_share
+        ) AS found,
+        bool_or(incidence > false_alarm_share) AS in_doubt
+    FROM leafscout.current_diseases WHERE credible OR disease = 'any_disease'
+    GROUP BY field, day, method
+) judged USING (field, day, method);
+
+-- Each finding beside the one before it, in the same planting and by the same method and bundle.
+CREATE VIEW leafscout.changing_findings AS
+SELECT
+    *,
+    lag(day) OVER series AS previous_day,
+    incidence - lag(incidence) OVER series AS incidence_change,
+    severity - lag(severity) OVER series AS severity_change_pct,
+    coalesce(beyond_false_alarms AND incidence_low > lag(incidence_high) OVER series, false)
+        AS clear_rise
+FROM (
+    SELECT d.*, severity_mean_all_leaves_pct AS severity,
+        f.plantings[width_bucket(day, f.plantings)] AS planting
+    FROM leafscout.findings d JOIN leafscout.fields f ON f.name = d.field
+) measured
+WINDOW series AS (PARTITION BY field, disease, method, bundle, planting, incidence IS NULL ORDER BY day);
+
+-- Surveys with no severity form a partition of their own, which keeps them out of the areas.
+CREATE VIEW report.disease_progress AS
+SELECT
+    field, disease, day, method, incidence, incidence_low, incidence_high,
+    severity AS severity_mean_all_leaves_pct, previous_day, incidence_change, severity_change_pct,
+    clear_rise, planting AS planted_on, first_day, audpc,
+    audpc / nullif(100 * days, 0) AS audpc_relative,
+    audps,
+    audps / nullif(100.0 * days * surveys / nullif(surveys - 1, 0), 0) AS audps_relative,
+    leaves_assessed, photos_done, photos_failed, photos_waiting, provisional, inconclusive, synthetic,
+    bundle
+FROM (
+    SELECT
+        *,
+        CASE WHEN severity IS NOT NULL THEN min(day) OVER so_far END AS first_day,
+        day - min(day) OVER so_far AS days,
+        count(*) OVER so_far AS surveys,
+        sum(strip) OVER so_far AS audpc,
+        sum(strip) OVER so_far + (first_value(severity) OVER so_far + severity) / 2
+            * (day - min(day) OVER so_far) / nullif(count(*) OVER so_far - 1, 0) AS audps
     FROM (
         SELECT
-            field, day, method, disease, assessed, l.severity_pct,
-            1 / photos::float8 AS weight,
-            count(*) OVER (PARTITION BY field, day, method, site, disease) / photos::float8
-                AS affected_at_site
-        FROM leafscout.sites
-        JOIN leafscout.leaves l ON l.result_id = ANY (result_ids)
-        CROSS JOIN LATERAL (VALUES (coalesce(diagnosis, 'unidentified')), ('any_disease')) d (disease)
-        WHERE outcome = 'diseased' OR diagnosis <> 'healthy'
-    ) leaf
-    GROUP BY field, day, method, disease
-) found USING (field, day, method, disease)
-CROSS JOIN leafscout.share(coalesce(found.affected, 0), s.assessed) AS share (incidence)
--- The variance of a ratio across sites, over that of leaves drawn one by one.
+            *,
+            (severity + lag(severity, 1, severity) OVER rated) / 2
+                * (day - lag(day, 1, day) OVER rated) AS strip
+        FROM leafscout.changing_findings WHERE incidence IS NOT NULL
+        WINDOW rated AS (
+            PARTITION BY field, disease, method, bundle, planting, severity IS NULL ORDER BY day
+        )
+    ) steps
+    WINDOW so_far AS (
+        PARTITION BY field, disease, method, bundle, planting, severity IS NULL ORDER BY day
+    )
+) areas;
+
+CREATE VIEW leafscout.located_sites AS
+SELECT
+    s.field, s.field_id, s.day, s.method, s.site,
+    coalesce(c.latitude, s.latitude) AS latitude, coalesce(c.longitude, s.longitude) AS longitude,
+    coalesce(c.name, CASE WHEN s.site LIKE 'camera %' THEN substr(s.site, 8) END) AS camera, c.bay,
+    s.photos AS photos_done, s.assessed, s.affected, s.synthetic
+FROM leafscout.current_sites s
+LEFT JOIN leafscout.cameras c ON c.field_id = s.field_id AND 'camera ' || lower(c.name) = s.site;
+
+-- A site stands out if even the low end of its own interval is above its survey's incidence, and
+-- above the networks' false alarms.
+CREATE VIEW leafscout.site_findings AS
+SELECT
+    field, day, method, site, s.latitude, s.longitude, s.camera, s.bay, d.disease,
+    here.affected AS leaves_affected_a_photo, s.assessed AS leaves_assessed_a_photo, s.photos_done,
+    here.incidence, low.incidence AS incidence_low,
+    report.wilson(here.incidence, s.assessed, 1.959964) AS incidence_high,
+    d.incidence AS survey_incidence,
+    here.affected >= 2 AND low.incidence > greatest(d.incidence, d.false_alarm_share) AS stands_out,
+    s.synthetic
+FROM leafscout.located_sites s
+JOIN leafscout.current_diseases d USING (field, day, method)
 CROSS JOIN LATERAL (
-    SELECT CASE WHEN share.incidence IS NOT NULL THEN greatest(
-        1,
-        s.sites * (
-            found.affected_squared - 2 * share.incidence * found.affected_by_assessed
-            + share.incidence ^ 2 * s.assessed_squared
-        ) / nullif((s.sites - 1) * s.assessed * share.incidence * (1 - share.incidence), 0)
-    ) END AS design_effect
-) clustering
--- Few sites say little of the design effect, so the sample shrinks by (z / t)^2, though never below
--- one leaf per site.
+    SELECT
+        (s.affected -> d.disease)::float8 AS affected,
+        leafscout.share((s.affected -> d.disease)::float8, s.assessed) AS incidence
+) here
+CROSS JOIN LATERAL (SELECT report.wilson(here.incidence, s.assessed, -1.959964) AS incidence) low
+WHERE d.leaves_affected > 0 AND s.affected ? d.disease AND s.site NOT LIKE 'photo %';
+
+CREATE VIEW report.sites AS
+SELECT
+    field, day, method, site, latitude, longitude, camera, bay, photos_done,
+    coalesce((affected -> 'any_disease')::float8, 0) AS leaves_affected_a_photo,
+    assessed AS leaves_assessed_a_photo,
+    leafscout.share(coalesce((affected -> 'any_disease')::float8, 0), assessed) AS incidence,
+    synthetic
+FROM leafscout.located_sites;
+
+CREATE VIEW report.hotspots AS
+SELECT
+    latest.field, here.day, here.method, site, latitude, longitude, camera, bay, disease,
+    leaves_affected_a_photo, leaves_assessed_a_photo, photos_done, incidence, incidence_low,
+    incidence_high, survey_incidence, stands_out, synthetic
+FROM (
+    SELECT field, method, max(day) AS day FROM leafscout.current_surveys
+    WHERE leaves_assessed > 0 GROUP BY field, method
+) latest
 CROSS JOIN LATERAL (
-    SELECT nullif(greatest(
-        s.assessed / clustering.design_effect * (1.959964 / leafscout.t_975(s.sites - 1)) ^ 2,
-        least(s.sites, s.assessed)
-    ), 0) AS leaves
-) effective;
+    SELECT * FROM leafscout.site_findings
+    WHERE (field, day, method) = (latest.field, latest.day, latest.method) OFFSET 0
+) here
+ORDER BY incidence_low DESC, disease = 'any_disease';
+
+CREATE VIEW report.error_rates AS
+SELECT
+    f.farm, r.bundle_id AS bundle, m.measure, count(*) AS leaves_reviewed,
+    avg(m.happened::int)::float8 AS share,
+    report.wilson(avg(m.happened::int), count(*), -1.959964) AS share_low,
+    report.wilson(avg(m.happened::int), count(*), 1.959964) AS share_high,
+    f.synthetic
+FROM leafscout.corrections c
+JOIN leafscout.corrected_leaves link ON link.correction_id = c.id
+JOIN leafscout.leaves l ON l.id = link.leaf_id
+JOIN leafscout.results r ON r.id = l.result_id
+JOIN leafscout.photos p ON p.sha256 = c.sha256
+JOIN leafscout.uploads u ON u.id = p.upload_id
+JOIN leafscout.fields f ON f.id = u.field_id
+CROSS JOIN LATERAL (VALUES
+    ('healthy_called_diseased', c.diagnosis = 'healthy', l.diagnosis IS DISTINCT FROM 'healthy'),
+    (
+        'diseased_called_healthy', c.outcome = 'diseased' OR c.diagnosis <> 'healthy',
+        l.diagnosis IS NOT DISTINCT FROM 'healthy'
+    ),
+    (
+        'right_among_diagnosed', l.outcome = 'diagnosed' AND c.outcome IN ('diagnosed', 'not_tomato'),
+        l.diagnosis IS NOT DISTINCT FROM c.diagnosis
+    )
+) m (measure, applies, happened)
+WHERE c.sampled AND m.applies AND l.outcome IN ('diagnosed', 'diseased')
+GROUP BY f.farm, r.bundle_id, m.measure, f.synthetic;

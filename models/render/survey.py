@@ -36,6 +36,12 @@ class Plot:
     reach_sites: tuple[float, ...] = (9, 9, 9, 9)
     """How far from that site the share has fallen to about a third, on each day."""
 
+    @property
+    def boundary(self) -> list[list[float]]:
+        """Points of longitude and latitude, a little outside the sites."""
+        corners = np.array([[-0.6, -0.5], [3.5, -0.6], [3.7, 1.6], [-0.4, 1.5], [-0.6, -0.5]])
+        return (corners * SITE_SPACING_DEGREES + (self.longitude, self.latitude)).tolist()
+
 
 PLOTS = (
     Plot(

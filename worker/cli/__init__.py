@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from worker.cli import bundles, fields, photos, running, schedules
+from worker.cli import answers, bundles, fields, photos, running, schedules
 
 app = Typer(
     help="Per-leaf diagnoses and field-level disease figures from photos of tomato plants.",
@@ -16,7 +16,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (photos, running, bundles, fields, schedules):
+for commands in (photos, answers, running, bundles, fields, schedules):
     app.add_typer(commands.app)
 
 

@@ -51,12 +51,22 @@ def set_(
     planted_on: Annotated[date | None, day_option("The day of planting.")] = None,
     harvest_on: Annotated[date | None, day_option("The day of harvest.")] = None,
     survey_every_days: Annotated[int | None, Option(min=1, max=366)] = None,
+    action_threshold_pct: Annotated[
+        float | None,
+        Option(min=0, max=100, help="The incidence that raises an alert. At first, 5."),
+    ] = None,
+    watch: Annotated[
+        str | None,
+        Option(metavar="DISEASE,...", help="These alert however rare, as late blight always does."),
+    ] = None,
 ) -> None:
     """Make a field, or change its details."""
     from worker.commands.fields import set_field
 
     set_field(
         name,
+        watch,
+        action_threshold_pct=action_threshold_pct,
         time_zone=time_zone,
         farm=farm,
         variety=variety,

@@ -1,11 +1,11 @@
-"""The commands that diagnose photos and answer questions about them."""
+"""The commands that diagnose photos and correct where they belong."""
 
 from datetime import date
 from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from worker.cli.options import BundleName, CameraName, FieldName, Fields, ReportPath, day_option
+from worker.cli.options import BundleName, CameraName, FieldName, ReportPath, day_option
 
 app = Typer()
 
@@ -60,28 +60,6 @@ def diagnose(
     from worker.commands.diagnose import diagnose_files
 
     raise Exit(diagnose_files(files, json, leaf, bundle))
-
-
-@app.command()
-def report(
-    field: Fields = None,
-    out: ReportPath = None,
-) -> None:
-    """Write the HTML report of each field's latest surveys."""
-    from worker.commands.report import report_fields
-
-    report_fields(field or [], out)
-
-
-@app.command()
-def sql(
-    query: Annotated[str, Argument(help="Such as: select * from report.surveys")],
-    csv: Annotated[bool, Option("--csv", help="Print CSV with a header row.")] = False,
-) -> None:
-    """Ask the database. It cannot be changed from here."""
-    from worker.commands.sql import print_answer
-
-    print_answer(query, csv)
 
 
 @app.command()

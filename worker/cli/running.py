@@ -71,7 +71,7 @@ def serve(
 
 @app.command()
 def beat() -> None:
-    """Run the scheduled scans as they fall due."""
+    """Run the scheduled scans, write the morning report and send alerts."""
     from worker.commands.serve import run_beat
 
     run_beat()

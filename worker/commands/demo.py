@@ -48,8 +48,9 @@ def remove_demo() -> int:
 def _open_field(services: Services, plot: Plot) -> int:
     with services.database.begin() as connection:
         field = fields.add_field(connection, plot.name, TIME_ZONE, synthetic=True)
-    if not field.synthetic:
-        raise LeafscoutError(f"the demo needs the name {field.name}, which a real field has")
+        if not field.synthetic:
+            raise LeafscoutError(f"the demo needs the name {field.name}, which a real field has")
+        fields.set_boundary(connection, field.id, [[plot.boundary]])
     return int(field.id)
 
 

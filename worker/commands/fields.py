@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from db.corrections import known_classes
 from db.fields import describe_fields, find_field
 from models.errors import LeafscoutError
-from reports.summary import counted
+from reports.summary import as_class, counted
 from reports.text import table_lines
+from worker.bundles import ensure_active
 from worker.fields import FieldBook, clean_name
 from worker.services import Services
 from worker.settings import read_settings
@@ -36,10 +38,22 @@ def import_fields(path: Path, name_column: str | None) -> None:
     )
 
 
-def set_field(name: str, **given: Any) -> None:
+def set_field(name: str, watch: str | None, **given: Any) -> None:
     """Makes the field if it is new. `unassigned` can be given a time zone too."""
-    with Services(read_settings()).database.begin() as connection:
+    services = Services(read_settings())
+    if watch is not None:
+        ensure_active(services)
+    with services.database.begin() as connection:
+        if watch is not None:
+            given["watched"] = _diseases(watch, known_classes(connection).keys() - {"healthy"})
         book = FieldBook(connection)
         field = find_field(connection, clean_name("a field", name)) or book.open(name)
         book.describe(field.id, {key: value for key, value in given.items() if value is not None})
     print(f"Saved {field.name}.")
+
+
+def _diseases(typed: str, known: set[str]) -> list[str]:
+    names = sorted({as_class(each) for each in typed.split(",")} - {""})
+    if unknown := [name for name in names if name not in known]:
+        raise LeafscoutError(f"{unknown[0]} is none of the diseases: {', '.join(sorted(known))}")
+    return names

@@ -1,8 +1,13 @@
-"""`leafscout sql`."""
+"""`leafscout sql` and `leafscout reader`."""
 
+import re
+import secrets
 import sys
 
+from sqlalchemy import make_url
+
 from db.query import ask
+from db.readers import grant_reading, is_taken
 from models.errors import LeafscoutError
 from reports.text import table_lines, write_csv
 from worker.services import Services
@@ -17,3 +22,16 @@ def print_answer(query: str, as_csv: bool) -> None:
             write_csv(sys.stdout, columns, rows)
         else:
             sys.stdout.writelines(f"{line}\n" for line in table_lines(columns, rows))
+
+
+def make_reader(name: str) -> None:
+    if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", name):
+        raise LeafscoutError("a role's name takes up to 63 of a-z, 0-9 and _, and no digit first")
+    services, password = Services(read_settings()), secrets.token_hex(16)
+    with services.database.begin() as connection:
+        if is_taken(connection, name):
+            raise LeafscoutError(f"the role {name} is not one of leafscout's readers: name another")
+        grant_reading(connection, name, password)
+    url = make_url(services.database_url).difference_update_query(["user", "password"])
+    print(url.set("postgresql", name, password).render_as_string(hide_password=False))
+    print("The password is shown only now. Run this again for a new one.", file=sys.stderr)

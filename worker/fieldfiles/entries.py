@@ -9,6 +9,7 @@ from typing import Any
 from dateutil import parser
 
 from models.errors import LeafscoutError
+from worker.sheets import read_rows
 
 SPELLINGS = {
     "field": "field fieldname fldname fieldnm greenhouse house block plot parcel",
@@ -39,16 +40,10 @@ class Entry:
     shape: Any = None
 
 
-def columns_of(headers: Sequence[str]) -> dict[str, int]:
-    """Where each known column is. Letter case, punctuation and units in brackets do not matter."""
-    plain = [re.sub(r"[(\[].*|[\W_]", "", header).lower() for header in headers]
-    columns = {}
-    for column, spellings in SPELLINGS.items():
-        if spelling := next((each for each in spellings.split() if each in plain), None):
-            if plain.count(spelling) > 1:
-                raise LeafscoutError(f"two columns are named {headers[plain.index(spelling)]}")
-            columns[column] = plain.index(spelling)
-    return columns
+def read_sheet(content: bytes) -> list[Entry]:
+    """A CSV list of cameras, bays or fields."""
+    entries = (entry_of(*row) for row in read_rows(content, SPELLINGS, ("field", "name")))
+    return [entry for entry in entries if entry.values]
 
 
 def text_of(cell: object) -> str | None:

@@ -11,10 +11,10 @@ from sqlalchemy import Connection
 from tzfpy import get_tz
 
 from db import fields, placement
+from db.evidence import Edge
 from models.errors import LeafscoutError
 from worker.fieldfiles import maps
-from worker.fieldfiles.entries import Entry, read_dates
-from worker.fieldfiles.sheets import read_sheet
+from worker.fieldfiles.entries import Entry, read_dates, read_sheet
 from worker.fields import FieldBook, clean_name
 
 LARGEST_BYTES = 100 * 2**20
@@ -46,7 +46,7 @@ def read_entries(path: Path, name_column: str | None) -> list[Entry]:
 
 
 def store_entries(connection: Connection, entries: Sequence[Entry]) -> Imported:
-    placement.hold_boundaries(connection, changing=True)
+    placement.hold_off_commits(connection)
     book, imported = FieldBook(connection), Imported()
     for name, these in _by_name("field", ((_names(each)[0], each) for each in entries)):
         shapes = [each.shape for each in these if each.shape is not None]
@@ -109,7 +109,7 @@ def _likely_zone(entries: Sequence[Entry]) -> str | None:
     return None
 
 
-def _edges(ground: Any) -> list[list[fields.Edge]]:
+def _edges(ground: Any) -> list[list[Edge]]:
     return [
         [list(ring.coords) for ring in shapely.get_rings(part)]
         for part in shapely.get_parts(ground)

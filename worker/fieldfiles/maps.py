@@ -13,7 +13,8 @@ from pyproj import Transformer
 from pyproj.exceptions import ProjError
 
 from models.errors import LeafscoutError
-from worker.fieldfiles.entries import Entry, columns_of, entry_of
+from worker.fieldfiles.entries import SPELLINGS, Entry, entry_of
+from worker.sheets import columns_of
 
 SUFFIXES = (".geojson", ".json", ".kml", ".kmz", ".gpkg", ".shp", ".zip")
 LARGEST_UNPACKED_BYTES = 2**30
@@ -56,7 +57,7 @@ def _sources(path: Path) -> list[str]:
 def _read_layer(source: str, layer: str, name_column: str | None) -> Iterator[Entry]:
     described, _, geometries, attributes = pyogrio.raw.read(source, layer=layer, force_2d=True)
     headers = list(described["fields"])
-    columns = columns_of(headers)
+    columns = columns_of(headers, SPELLINGS)
     lowered = [header.lower() for header in headers]
     if name_column and name_column.lower() in lowered:
         columns["field"] = lowered.index(name_column.lower())

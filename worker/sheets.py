@@ -1,24 +1,44 @@
-"""Reads a CSV list of cameras, bays or fields."""
+"""Reads a CSV table as people save it: any separator, and titles or totals around it."""
 
 import csv
 import io
 import re
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from charset_normalizer import from_bytes
 
 from models.errors import LeafscoutError
-from worker.fieldfiles.entries import Entry, columns_of, entry_of
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 30
 
+Spellings = Mapping[str, str]
+"""Each column's headers, separated by spaces, the likeliest first."""
 
-def read_sheet(content: bytes) -> list[Entry]:
+
+def columns_of(headers: Sequence[str], known: Spellings) -> dict[str, int]:
+    """Where each known column is. Letter case, punctuation and units in brackets do not matter."""
+    plain = [re.sub(r"[(\[].*|[\W_]", "", header).lower() for header in headers]
+    columns = {}
+    for column, spellings in known.items():
+        if spelling := next((each for each in spellings.split() if each in plain), None):
+            if plain.count(spelling) > 1:
+                raise LeafscoutError(f"two columns are named {headers[plain.index(spelling)]}")
+            columns[column] = plain.index(spelling)
+    return columns
+
+
+def read_rows(
+    content: bytes, known: Spellings, needed: Sequence[str]
+) -> Iterator[tuple[str, dict[str, int], list[str]]]:
+    """Each row's line, where the known columns are, and its cells. Any of `needed` will do."""
     text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     lines = io.StringIO(str(text or ""), newline="").readlines()
-    start, separator, headers = _header(lines)
-    columns, entries = columns_of(headers), []
+    start, separator, headers = _header(lines, known)
+    columns = columns_of(headers, known)
+    if not columns.keys() & needed:
+        raise LeafscoutError(f"no header row has a column named {needed[0]}")
     rows = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in rows:
@@ -28,11 +48,10 @@ def read_sheet(content: bytes) -> list[Entry]:
                     f"{where} has more cells than the header: put quotes around any cell"
                     f" that holds '{separator}'"
                 )
-            if _is_data(cells, headers) and (entry := entry_of(where, columns, cells)).values:
-                entries.append(entry)
+            if _is_data(cells, headers):
+                yield where, columns, cells
     except csv.Error as error:
         raise LeafscoutError(f"line {start + 1 + rows.line_num}: {error}") from None
-    return entries
 
 
 def _is_data(cells: list[str], headers: list[str]) -> bool:
@@ -43,7 +62,7 @@ def _is_data(cells: list[str], headers: list[str]) -> bool:
     )
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+def _header(lines: list[str], known: Spellings) -> tuple[int, str, list[str]]:
     """The line and the separator that show the most known columns."""
     candidates = [
         (
@@ -54,7 +73,4 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
         for at, line in enumerate(islice(lines, HEADER_WITHIN_LINES))
         for separator in SEPARATORS
     ]
-    best = max(candidates, key=lambda each: len(columns_of(each[2])), default=(0, ",", []))
-    if not {"field", "name"} & columns_of(best[2]).keys():
-        raise LeafscoutError("no header row has a column named field")
-    return best
+    return max(candidates, key=lambda each: len(columns_of(each[2], known)), default=(0, ",", []))

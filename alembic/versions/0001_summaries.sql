@@ -1,0 +1,239 @@
+-- A field's day is summed up by the three `summarise_` functions, and `db/summaries.py` keeps their
+-- rows in tables. Whatever changes a day notes it in `changes`, in the same transaction. The
+-- `current_` views read the tables for the other days and call the functions for those, so they
+-- never lag.
+
+CREATE FUNCTION leafscout.note_changed_uploads() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP <> 'INSERT' THEN
+        INSERT INTO leafscout.changes (field_id, day) SELECT DISTINCT field_id, day FROM before;
+    END IF;
+    IF TG_OP <> 'DELETE' THEN
+        INSERT INTO leafscout.changes (field_id, day) SELECT DISTINCT field_id, day FROM after;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER added AFTER INSERT ON leafscout.uploads REFERENCING NEW TABLE AS after
+EXECUTE FUNCTION leafscout.note_changed_uploads();
+
+-- This also covers each job that is done, since its commit updates its upload.
+CREATE TRIGGER altered AFTER UPDATE ON leafscout.uploads
+REFERENCING OLD TABLE AS before NEW TABLE AS after
+EXECUTE FUNCTION leafscout.note_changed_uploads();
+
+CREATE TRIGGER removed AFTER DELETE ON leafscout.uploads REFERENCING OLD TABLE AS before
+EXECUTE FUNCTION leafscout.note_changed_uploads();
+
+CREATE FUNCTION leafscout.note_changed_photo() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_TABLE_NAME = 'jobs' THEN
+        INSERT INTO leafscout.changes (field_id, day)
+        SELECT field_id, day FROM leafscout.uploads WHERE id = NEW.upload_id;
+    ELSE
+        INSERT INTO leafscout.changes (field_id, day)
+        SELECT field_id, day FROM leafscout.uploads WHERE sha256 = NEW.sha256;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER failing AFTER UPDATE OF state ON leafscout.jobs
+FOR EACH ROW WHEN ((OLD.state = 'failed') <> (NEW.state = 'failed'))
+EXECUTE FUNCTION leafscout.note_changed_photo();
+
+CREATE TRIGGER correcting AFTER INSERT OR UPDATE ON leafscout.corrections
+FOR EACH ROW EXECUTE FUNCTION leafscout.note_changed_photo();
+
+-- A site's photos show the same leaves again, so they share a weight of 1. Photos aimed at sick
+-- plants are no sample, and have none.
+CREATE VIEW leafscout.weighted_photos AS
+SELECT *, CASE WHEN sampled THEN
+    1::float8 / count(*) FILTER (WHERE sampled) OVER (PARTITION BY field_id, day, method, site)
+END AS weight
+FROM (SELECT *, state = 'done' AND NOT targeted AS sampled FROM leafscout.counted_photos) p;
+
+-- `OFFSET 0` below makes each photo look up its own leaves, whatever the tables' statistics say.
+
+CREATE FUNCTION leafscout.summarise_sites(the_field bigint, the_day date)
+RETURNS SETOF leafscout.site_summaries LANGUAGE sql STABLE SECURITY DEFINER SET jit = off
+BEGIN ATOMIC
+    WITH photos AS MATERIALIZED (
+        SELECT method, site, cell_latitude, cell_longitude, result_id, weight
+        FROM leafscout.weighted_photos WHERE field_id = the_field AND day = the_day AND sampled
+    )
+    SELECT
+        the_field, the_day, method, site, min(latitude), min(longitude),
+        sum(photos), coalesce(sum(leaves), 0),
+        coalesce(jsonb_object_agg(disease, leaves) FILTER (WHERE disease IS NOT NULL), '{}')
+            || jsonb_strip_nulls(
+                jsonb_build_object('any_disease', sum(leaves) FILTER (WHERE disease IS NOT NULL))
+            )
+    FROM (
+        SELECT
+            method, site, avg(cell_latitude) AS latitude, avg(cell_longitude) AS longitude,
+            count(*) AS photos, NULL AS disease, NULL AS leaves
+        FROM photos GROUP BY method, site
+        UNION ALL
+        SELECT method, site, NULL, NULL, 0, disease, round(sum(weight * l.leaves)::numeric, 12)
+        FROM photos p CROSS JOIN LATERAL (
+            SELECT disease, count(*) AS leaves FROM leafscout.judged_leaves
+            WHERE result_id = p.result_id AND assessed GROUP BY disease OFFSET 0
+        ) l
+        GROUP BY method, site, disease
+    ) parts
+    GROUP BY method, site;
+END;
+
+CREATE FUNCTION leafscout.summarise_surveys(the_field bigint, the_day date)
+RETURNS SETOF leafscout.survey_summaries LANGUAGE sql STABLE SECURITY DEFINER SET jit = off
+BEGIN ATOMIC
+    SELECT
+        the_field, the_day, method,
+        count(*) FILTER (WHERE state = 'done'),
+        count(*) FILTER (WHERE state = 'failed'),
+        count(*) FILTER (WHERE state IN ('queued', 'running')),
+        count(*) FILTER (WHERE targeted),
+        count(DISTINCT site) FILTER (WHERE sampled),
+        sum(l.diagnosed), sum(l.diseased), sum(l.uncertain), sum(l.not_tomato), sum(l.unusable),
+        coalesce(sum(l.diagnosed + l.diseased) FILTER (WHERE sampled), 0),
+        coalesce(
+            sum(weight * (l.diagnosed + l.diseased)) + 1e-9
+                < greatest(30, sum(weight * l.uncertain)),
+            true
+        ),
+        max(announced_at), max(finished_at),
+        string_agg(DISTINCT bundle, '+' ORDER BY bundle)
+    FROM leafscout.weighted_photos p
+    CROSS JOIN LATERAL (
+        SELECT
+            count(*) FILTER (WHERE outcome = 'diagnosed') AS diagnosed,
+            count(*) FILTER (WHERE outcome = 'diseased') AS diseased,
+            count(*) FILTER (WHERE outcome = 'uncertain') AS uncertain,
+            count(*) FILTER (WHERE outcome = 'not_tomato') AS not_tomato,
+            count(*) FILTER (WHERE outcome = 'unusable') AS unusable
+        FROM leafscout.judged_leaves WHERE result_id = p.result_id
+    ) l
+    WHERE field_id = the_field AND day = the_day
+    GROUP BY method;
+END;
+
+CREATE FUNCTION leafscout.summarise_diseases(the_field bigint, the_day date)
+RETURNS SETOF leafscout.disease_summaries LANGUAGE sql STABLE SECURITY DEFINER SET jit = off
+BEGIN ATOMIC
+    WITH photos AS MATERIALIZED (
+        SELECT method, site, photo_id, result_id, weight, bundle FROM leafscout.weighted_photos
+        WHERE field_id = the_field AND day = the_day
+    ), sick AS MATERIALIZED (
+        SELECT method, site, photo_id, weight, l.* FROM photos p CROSS JOIN LATERAL (
+            SELECT leaf_id, disease, confidence, severity_pct, reviewed, ranked -> 0 ->> 0 AS likeliest
+            FROM leafscout.judged_leaves
+            WHERE result_id = p.result_id AND disease IS NOT NULL OFFSET 0
+        ) l
+    ), sites AS MATERIALIZED (
+        SELECT * FROM leafscout.summarise_sites(the_field, the_day) WHERE assessed > 0
+    ), known AS (
+        -- A survey has several bundles only if photos came both before and after an activation.
+        SELECT
+            method, disease, bool_or(disease <> ALL (without_lesions)) AS rated,
+            max(false_alarm_share) AS false_alarm_share
+        FROM (
+            SELECT method, bundle, array_agg(DISTINCT disease) FILTER (WHERE reviewed) AS corrected
+            FROM photos LEFT JOIN sick USING (method, photo_id) GROUP BY method, bundle
+        ) used
+        JOIN leafscout.bundles b ON b.id = used.bundle
+        CROSS JOIN unnest(diseases || corrected || ARRAY['any_disease', 'unidentified']) AS disease
+        GROUP BY method, disease
+    ), found AS (
+        SELECT
+            method, d.disease, count(*) AS leaves,
+            sum(weight * severity_pct) AS severity,
+            sum(weight * (report.horsfall_barratt(severity_pct) - 1)) AS scores,
+            sum(weight) FILTER (WHERE severity_pct IS NOT NULL) AS rated,
+            array_agg(severity_pct ORDER BY severity_pct) FILTER (WHERE severity_pct IS NOT NULL)
+                AS severities,
+            array_agg(weight ORDER BY severity_pct) FILTER (WHERE severity_pct IS NOT NULL)
+                AS weights
+        FROM sick CROSS JOIN LATERAL (VALUES (disease), ('any_disease')) d (disease)
+        WHERE weight IS NOT NULL GROUP BY method, d.disease
+    ), sightings AS (
+        -- Targeted photos count here. So do unnamed leaves, under the class that they most resemble.
+        SELECT
+            method, suspect AS disease,
+            (array_agg(leaf_id ORDER BY confidence DESC, suspects DESC, leaf_id))[1] AS leaf_id,
+            max(confidence) >= 0.9 OR max(named) >= 2 OR max(suspects) >= 3
+                OR count(DISTINCT site) FILTER (WHERE named > 0) >= 3 AS credible
+        FROM (
+            SELECT
+                method, site, suspect, count(*) AS suspects,
+                count(*) FILTER (WHERE disease = suspect) AS named,
+                coalesce(max(confidence) FILTER (WHERE disease = suspect), 0) AS confidence,
+                (array_agg(leaf_id ORDER BY disease = suspect DESC, confidence DESC, leaf_id))[1]
+                    AS leaf_id
+            FROM sick CROSS JOIN LATERAL (
+                SELECT CASE WHEN disease = 'unidentified' AND NOT reviewed THEN likeliest
+                    ELSE disease END AS suspect
+            ) s
+            GROUP BY method, site, photo_id, suspect
+        ) by_photo
+        GROUP BY method, suspect
+    )
+    SELECT
+        the_field, the_day, method, disease,
+        coalesce(found.leaves, 0), sums.sites, e.incidence, e.design_effect, e.effective_leaves,
+        CASE WHEN disease IN ('any_disease', 'unidentified') THEN e.incidence
+            ELSE leafscout.share(sums.affected + sums.unidentified, sums.assessed)
+        END,
+        coalesce(found.severity, 0) / rating.over,
+        found.severity / found.rated,
+        leafscout.weighted_percentile(found.severities, found.weights, 0.5),
+        leafscout.weighted_percentile(found.severities, found.weights, 0.9),
+        report.severity_index(coalesce(found.scores, 0) / rating.over, 11),
+        CASE WHEN found.rated > 0 THEN ARRAY(
+            SELECT count(severity) FROM generate_series(0, 9) tenth
+            LEFT JOIN unnest(found.severities) severity ON least(floor(severity / 10), 9) = tenth
+            GROUP BY tenth ORDER BY tenth
+        ) END,
+        known.false_alarm_share,
+        -- Wilson's formula makes too much of one or two leaves.
+        coalesce(sums.affected >= 3, false)
+            AND leafscout.beyond_false_alarms(e.incidence, e.effective_leaves, false_alarm_share),
+        sightings.leaf_id, coalesce(sightings.credible, false)
+    FROM known
+    LEFT JOIN found USING (method, disease)
+    LEFT JOIN sightings USING (method, disease)
+    CROSS JOIN LATERAL (
+        SELECT
+            count(*) AS sites, sum(assessed) AS assessed, sum(y) AS affected,
+            coalesce(sum((affected -> 'unidentified')::float8), 0) AS unidentified,
+            array_agg(y) AS affected_by_site, array_agg(assessed) AS assessed_by_site
+        FROM sites, LATERAL (SELECT coalesce((affected -> known.disease)::float8, 0) AS y) here
+        WHERE sites.method = known.method
+    ) sums
+    CROSS JOIN leafscout.estimate(sums.affected_by_site, sums.assessed_by_site) e
+    CROSS JOIN LATERAL (
+        SELECT CASE WHEN known.rated AND (found.leaves IS NULL OR found.rated > 0)
+            THEN sums.assessed END AS over
+    ) rating;
+END;
+
+DO $$
+DECLARE kind text;
+BEGIN
+FOREACH kind IN ARRAY ARRAY['site', 'survey', 'disease'] LOOP
+    EXECUTE format($view$
+        CREATE VIEW leafscout.current_%1$ss AS
+        SELECT f.name AS field, f.synthetic, s.*
+        FROM leafscout.fields f JOIN leafscout.%1$s_summaries s ON s.field_id = f.id
+        WHERE NOT EXISTS (
+            SELECT FROM leafscout.changes c WHERE (c.field_id, c.day) = (s.field_id, s.day)
+        )
+        UNION ALL
+        SELECT f.name, f.synthetic, s.*
+        FROM leafscout.fields f
+        CROSS JOIN LATERAL (SELECT DISTINCT day FROM leafscout.changes WHERE field_id = f.id) c
+        CROSS JOIN leafscout.summarise_%1$ss(f.id, c.day) s
+    $view$, kind);
+    -- Told that they are small and cheap, Postgres spends no time on compiling the views.
+    EXECUTE format('ALTER FUNCTION leafscout.summarise_%ss ROWS 3', kind);
+END LOOP;
+END $$;

@@ -1,0 +1,83 @@
+"""How quickly the views, the report and an export answer, with a season of results stored."""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import typer
+
+from benchmarks.rig import LEAFSCOUT, Rig, open_rig, timed
+from db import summaries
+from db.fields import field_names
+from reports.sections import read_sections
+from worker.bundles import ensure_active
+from worker.storage import original_key
+
+ONE = "WHERE field = 'field 1'"
+VIEWS = ("field_status", "surveys", "survey_diseases", "disease_progress", "hotspots", "alerts")
+QUERIES = [
+    *(f"SELECT * FROM report.{view} {ONE}" for view in VIEWS),
+    f"SELECT * FROM report.leaves {ONE} AND day = current_date ORDER BY severity_pct DESC LIMIT 20",
+    "SELECT * FROM report.field_status",
+    "SELECT * FROM report.alerts WHERE open",
+]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def fill(rig: Rig, photo: bytes, **size: int) -> None:
+    services = rig.services
+    ensure_active(services)
+    with services.database.begin() as connection:
+        connection.exec_driver_sql(Path(__file__).with_suffix(".sql").read_text("utf-8"), size)
+        connection.exec_driver_sql("ANALYZE")
+        names = field_names(connection)
+    print(f"Summing up every survey: {seconds(lambda: summaries.refresh(services.database)):.0f} s")
+    with services.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql("VACUUM ANALYZE")
+
+    def supply(sha256: str, _: object) -> None:
+        """Only the photos that the report asks for need pixels."""
+        services.storage.keep(original_key(sha256), photo)
+
+    list(read_sections(services.database, dict.fromkeys(names), supply))
+
+
+def time_query(rig: Rig, query: str) -> None:
+    median = statistics.median(seconds(lambda: rig.ask(query)) for _ in range(5))
+    print(f"{1000 * median:6.0f} ms  {query}")
+
+
+def main(
+    folder: Path = Path("../shared/data/full-size"),
+    fields: int = 100,
+    surveys: int = 20,
+    photos: int = 250,
+) -> None:
+    with open_rig() as rig:
+        photo = min(folder.glob("*.[jJ][pP][gG]")).read_bytes()
+        fill(rig, photo, fields=fields, surveys=surveys, photos=photos)
+        print(f"{rig.count('leafscout.leaves'):,} leaves")
+        for query in QUERIES:
+            time_query(rig, query)
+        out = str(rig.log.with_name("out"))
+        for command in (
+            ("report",),
+            ("report", "--field", "field 1"),
+            ("export", "--format", "csv", "--field", "field 1"),
+        ):
+            spent, peak = timed(rig, *LEAFSCOUT, *command, "--out", out)
+            print(f"{spent:6.1f} s   leafscout {' '.join(command)}: {peak:.0f} MB")
+        print("While the field's latest survey is still changing:")
+        rig.ask("INSERT INTO leafscout.changes (field_id, day) VALUES (1, current_date)")
+        for query in (QUERIES[2], QUERIES[0]):
+            time_query(rig, query)
+
+
+if __name__ == "__main__":
+    typer.run(main)

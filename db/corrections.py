@@ -1,0 +1,86 @@
+"""People's corrections of leaves, which outlast any bundle."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, text
+
+from db.placement import hold_off_commits
+from db.surveys import Record
+
+SAME_LEAF_IOU = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    leaf_id: int
+    outcome: str
+    diagnosis: str | None
+    has_lesions: bool
+    severity_pct: float | None
+    note: str | None
+    sampled: bool
+
+
+def known_classes(connection: Connection) -> dict[str, bool]:
+    """Every bundle's classes, and whether each leaves lesions."""
+    classes = text("""
+        SELECT disease, bool_or(disease <> ALL (without_lesions))
+        FROM leafscout.bundles, unnest(diseases) disease GROUP BY disease ORDER BY disease
+    """)
+    return {"healthy": False} | {name: spots for name, spots in connection.execute(classes)}  # noqa: C416
+
+
+def find_leaves(connection: Connection, leaf_ids: Collection[int]) -> dict[int, Record]:
+    """Under any bundle, since a survey may be reprocessed while its sheet is being filled in."""
+    leaves = text("""
+        SELECT l.id, r.sha256, coalesce(diagnosis, outcome) AS finding FROM leafscout.leaves l
+        JOIN leafscout.results r ON r.id = l.result_id WHERE l.id = ANY(:ids)
+    """)
+    return {leaf.id: leaf for leaf in connection.execute(leaves, {"ids": list(leaf_ids)})}
+
+
+def correct(connection: Connection, verdicts: Sequence[Verdict]) -> None:
+    """A later word on a leaf replaces the earlier one."""
+    hold_off_commits(connection)
+    saving = text("""
+        INSERT INTO leafscout.corrections AS earlier (
+            sha256, x0, y0, x1, y1, outcome, diagnosis, has_lesions, severity_pct, note, sampled
+        )
+        SELECT
+            r.sha256, coalesce(c.x0, l.x0), coalesce(c.y0, l.y0), coalesce(c.x1, l.x1),
+            coalesce(c.y1, l.y1), :outcome, :diagnosis, :has_lesions, :severity_pct, :note, :sampled
+        FROM leafscout.leaves l
+        JOIN leafscout.results r ON r.id = l.result_id
+        LEFT JOIN leafscout.corrected_leaves link ON link.leaf_id = l.id
+        LEFT JOIN leafscout.corrections c ON c.id = link.correction_id
+        WHERE l.id = :leaf_id
+        ON CONFLICT (sha256, x0, y0, x1, y1) DO UPDATE SET
+            outcome = excluded.outcome, diagnosis = excluded.diagnosis,
+            has_lesions = excluded.has_lesions, severity_pct = excluded.severity_pct,
+            note = excluded.note, sampled = excluded.sampled OR earlier.sampled, reviewed_at = now()
+        RETURNING sha256
+    """)
+    link(connection, {connection.scalars(saving, vars(each)).one() for each in verdicts})
+
+
+def link(connection: Connection, photos: Collection[str]) -> None:
+    """Pair these photos' corrections with each bundle's leaves, by the overlap of their boxes."""
+    linking = text(f"""
+        INSERT INTO leafscout.corrected_leaves (leaf_id, correction_id)
+        SELECT DISTINCT ON (best.id) best.id, c.id
+        FROM leafscout.corrections c
+        JOIN leafscout.results r USING (sha256)
+        CROSS JOIN LATERAL (
+            SELECT l.id, iou FROM leafscout.leaves l,
+                box(point(l.x0, l.y0), point(l.x1, l.y1)) AS found,
+                box(point(c.x0, c.y0), point(c.x1, c.y1)) AS marked,
+                area(found # marked) AS shared,
+                LATERAL (SELECT shared / (area(found) + area(marked) - shared) AS iou) ratio
+            WHERE l.result_id = r.id AND iou >= {SAME_LEAF_IOU} ORDER BY iou DESC, l.id LIMIT 1
+        ) best
+        WHERE c.sha256 = ANY(:photos)
+        ORDER BY best.id, best.iou DESC, c.id DESC
+        ON CONFLICT (leaf_id) DO UPDATE SET correction_id = excluded.correction_id
+    """)
+    connection.execute(linking, {"photos": list(photos)})

@@ -1,0 +1,117 @@
+"""Stored sums of each field's days, which keep the views quick. They can all be made again.
+
+`alembic/versions/0001_summaries.sql` computes them, with each table's columns in this order.
+"""
+
+from datetime import date, datetime, timedelta
+
+from sqlalchemy import ARRAY, BigInteger, Engine, Index, Integer, delete, func, select, text
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import Mapped, mapped_column
+
+from db.tables import SCHEMA, Id, Now, Table, part_of
+
+SUMMARY_LOCK = 0x1EAF_0005
+
+
+class Change(Table):
+    """This day's summaries are out of date. Writers only add rows, so none waits for another."""
+
+    __tablename__ = "changes"
+    __table_args__ = (Index(None, "field_id", "day"),)
+
+    id: Mapped[Id]
+    field_id: Mapped[int] = mapped_column(BigInteger)
+    day: Mapped[date]
+    changed_at: Mapped[Now]
+
+
+class OfSurvey:
+    field_id: Mapped[int] = part_of("fields.id", primary_key=True, sort_order=-1)
+    day: Mapped[date] = mapped_column(primary_key=True, sort_order=-1)
+    method: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class SiteSummary(OfSurvey, Table):
+    """Numbers of leaves are means over the site's photos."""
+
+    __tablename__ = "site_summaries"
+
+    site: Mapped[str] = mapped_column(primary_key=True)
+    latitude: Mapped[float | None]
+    longitude: Mapped[float | None]
+    photos: Mapped[int]
+    assessed: Mapped[float]
+    affected: Mapped[dict[str, float]] = mapped_column(JSONB)
+
+
+class SurveySummary(OfSurvey, Table):
+    __tablename__ = "survey_summaries"
+
+    photos_done: Mapped[int]
+    photos_failed: Mapped[int]
+    photos_waiting: Mapped[int]
+    photos_targeted: Mapped[int]
+    sites: Mapped[int]
+    leaves_diagnosed: Mapped[int]
+    leaves_diseased: Mapped[int]
+    leaves_uncertain: Mapped[int]
+    leaves_not_tomato: Mapped[int]
+    leaves_unusable: Mapped[int]
+    leaves_assessed: Mapped[int]
+    too_few_leaves: Mapped[bool]
+    last_event_at: Mapped[datetime | None]
+    last_result_at: Mapped[datetime | None]
+    bundle: Mapped[str]
+
+
+class DiseaseSummary(OfSurvey, Table):
+    __tablename__ = "disease_summaries"
+
+    disease: Mapped[str] = mapped_column(primary_key=True)
+    leaves_affected: Mapped[int]
+    sites: Mapped[int]
+    incidence: Mapped[float | None]
+    design_effect: Mapped[float | None]
+    effective_leaves: Mapped[float | None]
+    incidence_with_unidentified: Mapped[float | None]
+    severity_mean_all_leaves_pct: Mapped[float | None]
+    severity_mean_affected_leaves_pct: Mapped[float | None]
+    severity_median_affected_leaves_pct: Mapped[float | None]
+    severity_p90_affected_leaves_pct: Mapped[float | None]
+    severity_index: Mapped[float | None]
+    severity_histogram: Mapped[list[int] | None] = mapped_column(ARRAY(Integer))
+    false_alarm_share: Mapped[float]
+    beyond_false_alarms: Mapped[bool]
+    leaf_id: Mapped[int | None] = mapped_column(BigInteger)
+    credible: Mapped[bool]
+
+
+def refresh(engine: Engine, quiet_for: timedelta = timedelta()) -> None:
+    """Store the sums of the days that changed, unless they are still changing."""
+    changed = select(Change.field_id, Change.day).group_by(Change.field_id, Change.day)
+    with engine.connect() as connection:
+        days = connection.execute(
+            changed.having(func.max(Change.changed_at) <= func.now() - quiet_for)
+        ).all()
+    for field_id, day in days:
+        with engine.begin() as connection:
+            # Whoever holds the lock is doing the same, and the views are right meanwhile.
+            if not connection.scalar(select(func.pg_try_advisory_xact_lock(SUMMARY_LOCK))):
+                return
+            # A change that commits after this statement stays noted.
+            noted = delete(Change).where(Change.field_id == field_id, Change.day == day)
+            if connection.execute(noted).rowcount:
+                connection.execute(_REPLACE, {"field": field_id, "day": day})
+
+
+_REPLACE = text(
+    "".join(
+        f"""
+        DELETE FROM {SCHEMA}.{kind}_summaries WHERE field_id = :field AND day = :day;
+        INSERT INTO {SCHEMA}.{kind}_summaries
+        SELECT * FROM {SCHEMA}.summarise_{kind}s(:field, :day);
+        """
+        for kind in ("site", "survey", "disease")
+    )
+)

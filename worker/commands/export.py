@@ -1,0 +1,137 @@
+"""`leafscout export`."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import date
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import TextIO
+
+import numpy as np
+from simplejpeg import encode_jpeg
+from sqlalchemy import Connection
+
+from db.evidence import Example, read_boundary
+from db.extracts import stream_examples, stream_view, view_columns
+from db.fields import field_names
+from db.selection import Selection
+from models.arrays import Pixels
+from models.errors import LeafscoutError
+from reports.exports import annotate, write_coco, write_geojson
+from reports.pictures import finding, window_of
+from reports.summary import counted
+from reports.text import slug, write_csv
+from worker.fields import FieldBook
+from worker.originals import original_pixels
+from worker.services import Services
+from worker.settings import read_settings
+
+BY_SUFFIX = {".csv": "csv", ".geojson": "geojson", ".json": "coco"}
+BYTE_ORDER_MARK = "\N{ZERO WIDTH NO-BREAK SPACE}"
+"""Without it, Excel reads UTF-8 as the local code page."""
+THREADS = 4
+
+Pictures = Callable[[Example, Pixels], Iterator[tuple[PurePath, np.ndarray]]]
+
+
+def export_as(
+    kind: str | None,
+    view: str,
+    out: Path | None,
+    fields: Sequence[str],
+    since: date | None,
+    until: date | None,
+    decimal_comma: bool,
+) -> None:
+    kind = kind or BY_SUFFIX.get(out.suffix.lower() if out else ".csv")
+    if kind is None:
+        raise LeafscoutError("give --format, or an --out that ends in .csv, .geojson or .json")
+    services, view = Services(read_settings()), view.lower().removeprefix("report.")
+    # One snapshot, so that no leaf lacks its photo.
+    snapshot = services.database.execution_options(isolation_level="REPEATABLE READ")
+    with snapshot.connect() as connection:
+        if view not in (views := view_columns(connection)):
+            raise LeafscoutError(f"{view} is none of the views: {', '.join(views)}")
+        if view != "leaves" and kind not in ("csv", "geojson"):
+            raise LeafscoutError(f"only CSV and GeoJSON take a view, and the format is {kind}")
+        names = FieldBook(connection).spelt(fields)
+        chosen = Selection(fields=names, first_day=since or date.min, last_day=until or date.max)
+        if kind in ("photos", "training"):
+            examples = stream_examples(connection, chosen, reviewed_only=kind == "training")
+            _write_pictures(services, examples, _annotated if kind == "photos" else _crops, out)
+            return
+        with _opened(out) as file:
+            _write_rows(file, connection, kind, view, chosen, decimal_comma)
+
+
+def _write_rows(
+    file: TextIO, connection: Connection, kind: str, view: str, chosen: Selection, comma: bool
+) -> None:
+    if kind == "csv":
+        rows = stream_view(connection, view, chosen, for_sheet=True)
+        file.write(BYTE_ORDER_MARK)
+        write_csv(file, list(rows.keys()), rows, comma)
+    elif kind == "geojson":
+        boundaries = {name: read_boundary(connection, name) for name in field_names(connection)}
+        write_geojson(file, stream_view(connection, view, chosen), boundaries)
+    else:
+        views = ("photos", "leaves", "lesions")
+        write_coco(file, *(stream_view(connection, each, chosen) for each in views))
+
+
+@contextmanager
+def _opened(out: Path | None) -> Iterator[TextIO]:
+    """A file gets its name only once it is whole."""
+    if out is None:
+        yield sys.stdout
+        return
+    streams = out.exists() and not out.is_file()
+    partial = out if streams else out.with_name(f"{out.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        partial.replace(out)
+    finally:
+        if not streams:
+            partial.unlink(missing_ok=True)
+
+
+def _annotated(example: Example, pixels: Pixels) -> Iterator[tuple[PurePath, np.ndarray]]:
+    photo = example.photo
+    name = f"{photo.photo_id}-{slug(PurePath(photo.photo).stem)}.jpg"
+    yield PurePath(slug(photo.field), str(photo.day), name), annotate(pixels, example)
+
+
+def _crops(example: Example, pixels: Pixels) -> Iterator[tuple[PurePath, np.ndarray]]:
+    """Class folders of the leaves that a person named."""
+    for leaf in example.leaves:
+        if leaf.reviewed and leaf.diagnosis:
+            x0, y0, x1, y1 = window_of(leaf)
+            name = f"{leaf.sha256[:16]}-{leaf.x0}-{leaf.y0}.jpg"
+            yield PurePath(slug(finding(leaf)), name), pixels[y0:y1, x0:x1]
+
+
+def _write_pictures(
+    services: Services, examples: Iterator[Example], pictures: Pictures, out: Path | None
+) -> None:
+    if out is None:
+        raise LeafscoutError("pictures need a folder: give --out")
+    storage = services.storage
+
+    def write(example: Example) -> int:
+        if (pixels := original_pixels(storage, example.photo.sha256)) is None:
+            print(f"Photo {example.photo.photo_id} is missing from the bucket.", file=sys.stderr)
+            return 0
+        made = list(pictures(example, pixels))
+        for path, picture in made:
+            (out / path).parent.mkdir(parents=True, exist_ok=True)
+            (out / path).write_bytes(encode_jpeg(np.ascontiguousarray(picture), 92))
+        return len(made)
+
+    written = 0
+    with ThreadPoolExecutor(THREADS) as threads:
+        while some := list(islice(examples, 8 * THREADS)):
+            written += sum(threads.map(write, some))
+    print(f"Wrote {counted(written, 'picture')} in {out}")

@@ -1,0 +1,86 @@
+"""`leafscout review`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from pathlib import Path
+
+from db import corrections, summaries
+from db.alerts import open_alerts
+from db.extracts import leaves_behind, sample_leaves
+from db.selection import Selection
+from db.surveys import Record
+from models.errors import LeafscoutError
+from reports.pictures import finding, window_of
+from reports.summary import counted
+from reports.text import write_csv
+from worker.fields import FieldBook
+from worker.originals import look
+from worker.reviewsheet import COLUMNS, SAMPLE, leaf_name, read_answers, verdicts_of
+from worker.services import Services
+from worker.settings import read_settings
+from worker.storage import Storage
+
+CROP_PX = 800
+SHEET = "review.csv"
+
+
+def write_review(out: Path | None, fields: Sequence[str], sample: int) -> None:
+    folder = out or Path(f"leafscout-review-{date.today()}")
+    if (folder / SHEET).exists():
+        raise LeafscoutError(f"{folder / SHEET} may hold answers: give another --out")
+    services = Services(read_settings())
+    with services.database.connect() as connection:
+        names = FieldBook(connection).spelt(fields)
+        behind = leaves_behind(connection, open_alerts(connection, names))
+        drawn = sample_leaves(connection, Selection(fields=names), sample)
+    chosen = {leaf.leaf_id: (leaf, "alert") for leaf in behind}
+    chosen |= {leaf.leaf_id: (leaf, SAMPLE) for leaf in drawn}
+    if not chosen:
+        raise LeafscoutError("there is no leaf to review")
+    (folder / "crops").mkdir(parents=True, exist_ok=True)
+    crops = _write_crops(services.storage, [leaf for leaf, _ in chosen.values()], folder)
+    rows = [
+        (
+            *(leaf_name(leaf.leaf_id, leaf.sha256), crops.get(leaf.leaf_id), finding(leaf)),
+            *(leaf.severity_pct, None, None, None, why, leaf.field, leaf.day, leaf.photo),
+        )
+        for leaf, why in chosen.values()
+    ]
+    with (folder / SHEET).open("x", encoding="utf-8-sig", newline="") as sheet:
+        write_csv(sheet, COLUMNS, rows)
+    print(f"Wrote {counted(len(rows), 'leaf', 'leaves')}, {len(drawn)} of them drawn at random.")
+    print("In the column correction, type ok or the right finding. Then run:")
+    print(f"  leafscout review {folder / SHEET}")
+
+
+def _write_crops(storage: Storage, leaves: Sequence[Record], folder: Path) -> dict[int, str]:
+    by_photo, paths = defaultdict(list), {}
+    for leaf in leaves:
+        by_photo[leaf.sha256].append(leaf)
+
+    def write(sha256: str) -> None:
+        jpegs = look(storage, sha256, [(window_of(leaf), CROP_PX) for leaf in by_photo[sha256]])
+        for leaf, jpeg in zip(by_photo[sha256], jpegs or [], strict=False):
+            paths[leaf.leaf_id] = f"crops/{leaf_name(leaf.leaf_id, sha256)}.jpg"
+            (folder / paths[leaf.leaf_id]).write_bytes(jpeg)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(write, by_photo))
+    return paths
+
+
+def read_review(path: Path) -> None:
+    path = path / SHEET if path.is_dir() else path
+    database = Services(read_settings()).database
+    try:
+        answers = read_answers(path)
+        with database.begin() as connection:
+            leaves = corrections.find_leaves(connection, [each.leaf_id for each in answers])
+            verdicts = verdicts_of(answers, leaves, corrections.known_classes(connection))
+            corrections.correct(connection, verdicts)
+    except LeafscoutError as error:
+        raise LeafscoutError(f"{path}: {error}. Nothing was changed") from None
+    summaries.refresh(database)
+    print(f"Saved your word on {counted(len(verdicts), 'leaf', 'leaves')}.")

@@ -1,0 +1,50 @@
+"""Gives the report its database and bucket, and writes the morning's."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping
+from datetime import date, datetime, time, timedelta
+from functools import partial
+
+from tzlocal import get_localzone
+
+from db import alerts, summaries
+from db.fields import field_names
+from reports.page import render_page
+from reports.sections import Section, read_sections
+from worker.originals import look
+from worker.services import Services
+from worker.storage import REPORTS
+
+log = logging.getLogger(__name__)
+
+
+def sections_of(
+    services: Services, days: Mapping[str, Collection[date] | None]
+) -> Iterator[Section]:
+    """With no field given, every field."""
+    summaries.refresh(services.database)
+    with services.database.connect() as connection:
+        days = days or dict.fromkeys(field_names(connection))
+    return read_sections(services.database, days, partial(look, services.storage))
+
+
+def last_due(at: time, now: datetime) -> datetime:
+    """A time that daylight saving skips comes an hour later; one that it repeats, once."""
+    today, yesterday = (
+        datetime.combine(now.date() - timedelta(days=ago), at, now.tzinfo) for ago in (0, 1)
+    )
+    return today if today.timestamp() <= now.timestamp() else yesterday
+
+
+def write_if_due(services: Services) -> None:
+    """A morning that was missed is made up for at once."""
+    settings = services.settings
+    now = datetime.now(settings.report_time_zone or get_localzone())
+    due_at = last_due(settings.report_at, now)
+    with services.database.begin() as connection:
+        if not alerts.claim_report(connection, due_at):
+            return
+        page = render_page(sections_of(services, {}), now)
+        for name in (due_at.date(), "latest"):
+            services.storage.put_page(f"{REPORTS}{name}.html", page)
+    log.info("wrote s3://%s/%s%s.html", services.storage.bucket, REPORTS, due_at.date())
