@@ -32,13 +32,14 @@ def register(
     diseases: Sequence[str],
     without_lesions: Sequence[str],
     false_alarm_share: float,
+    estimates_severity: bool = False,
 ) -> None:
     """The first bundle becomes the active one."""
     _take_turn(connection)
     described = (
         insert(Bundle)
         .values(id=bundle_id, name=name, diseases=diseases, without_lesions=without_lesions)
-        .values(false_alarm_share=false_alarm_share)
+        .values(false_alarm_share=false_alarm_share, estimates_severity=estimates_severity)
     )
     first = active_bundle(connection) is None
     connection.execute(described.values(active=first).on_conflict_do_nothing())

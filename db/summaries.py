@@ -62,6 +62,7 @@ class SurveySummary(OfSurvey, Table):
     too_few_leaves: Mapped[bool]
     last_event_at: Mapped[datetime | None]
     last_result_at: Mapped[datetime | None]
+    severity_is_estimate: Mapped[bool]
     bundle: Mapped[str]
 
 

@@ -142,6 +142,7 @@ class Bundle(Table):
     without_lesions: Mapped[Names]
     false_alarm_share: Mapped[float]
     """Of the healthy leaves that it assesses, those that it calls diseased."""
+    estimates_severity: Mapped[bool]
     active: Mapped[bool]
     added_at: Mapped[Now]
 

@@ -3,18 +3,28 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from models.classes import HEALTHY
 from models.errors import LeafscoutError
 
 SHIPPED = Path(__file__).parent / "bundles"
 MANIFEST = "manifest.json"
 
-Role = Literal["detector", "reader", "classifier"]
-ROLES: tuple[Role, ...] = get_args(Role)
-FILES = (MANIFEST, *(f"{role}.safetensors" for role in ROLES))
+Role = Literal["detector", "reader", "classifier", "expert", "spotter"]
+Architecture = Literal[
+    "anchor_free", "faster_rcnn", "reader", "mobilenet", "eca", "no_eca", "six_layer", "expert",
+    "yolo_v3",
+]  # fmt: skip
+ARCHITECTURES: dict[Role, tuple[Architecture, ...]] = {
+    "detector": ("anchor_free", "faster_rcnn"),
+    "reader": ("reader",),
+    "classifier": ("mobilenet", "eca", "no_eca", "six_layer"),
+    "expert": ("expert",),
+    "spotter": ("yolo_v3",),
+}
 
 
 class _Frozen(BaseModel):
@@ -22,10 +32,13 @@ class _Frozen(BaseModel):
 
 
 class Network(_Frozen):
-    backbone: str
+    architecture: Architecture
+    backbone: str | None = None
     input_px: int
     sha256: str
     """Of its weights' file."""
+    other_classes: tuple[str, ...] | None = None
+    """Set if it learnt other classes than its bundle's. Only its masks are used then."""
 
 
 class Calibration(_Frozen):
@@ -53,14 +66,41 @@ class Manifest(_Frozen):
     name: str
     classes: tuple[str, ...]
     without_lesions: tuple[str, ...]
-    detector: Network
-    reader: Network
-    classifier: Network
-    """It is given the reader's crops."""
-    calibration: Calibration
+    networks: dict[Role, Network]
+    calibration: Calibration = Calibration()
     error_rates: dict[str, ErrorRate] = {}
     trained_on: tuple[str, ...]
     command: str
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        roles = self.networks.keys()
+        if any(
+            each.architecture not in ARCHITECTURES[role] for role, each in self.networks.items()
+        ):
+            raise ValueError("a network's architecture does not fit its role")
+        if not ({"detector", "classifier"} <= roles and {"reader", "spotter"} & roles):
+            raise ValueError("it needs a detector, a classifier, and a reader or a spotter")
+        if HEALTHY not in self.classes:
+            raise ValueError(f"it needs the class {HEALTHY}")
+        return self
+
+    def classes_of(self, role: Role) -> tuple[str, ...]:
+        return self.networks[role].other_classes or self.classes
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        text = self.model_dump_json(indent=2, exclude_none=True)
+        (folder / MANIFEST).write_text(f"{text}\n", "utf-8")
+
+    @property
+    def crop_px(self) -> int:
+        return max(each.input_px for role, each in self.networks.items() if role != "detector")
+
+    @property
+    def estimates_severity(self) -> bool:
+        """Its lesions are boxes, not masks."""
+        return "spotter" in self.networks
 
     @property
     def false_alarm_share(self) -> float:
@@ -76,16 +116,30 @@ class Bundle:
     manifest: Manifest
 
     def weights(self, role: Role) -> Path:
-        return self.folder / f"{role}.safetensors"
+        return weights_in(self.folder, role)
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / MANIFEST, *map(self.weights, self.manifest.networks)]
+
+
+def weights_in(folder: Path, role: Role) -> Path:
+    """A bundle in a subfolder of another shares that one's weights."""
+    own, outer = folder / f"{role}.safetensors", folder.resolve().parent
+    return outer / own.name if not own.exists() and (outer / MANIFEST).exists() else own
+
+
+def shipped_bundles() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(SHIPPED.rglob(MANIFEST), reverse=True)}
 
 
 def open_bundle(name_or_folder: str | Path = "default") -> Bundle:
     """A shipped bundle by its name, or any other by its folder."""
-    shipped = {folder.name: folder for folder in SHIPPED.glob("*")}
-    folder = shipped.get(str(name_or_folder), Path(name_or_folder))
+    folder = shipped_bundles().get(str(name_or_folder), Path(name_or_folder))
     try:
-        contents = [(folder / name).read_bytes() for name in FILES]
+        contents = [(folder / MANIFEST).read_bytes()]
         manifest = Manifest.model_validate_json(contents[0])
+        contents += [weights_in(folder, role).read_bytes() for role in manifest.networks]
     except OSError as error:
         raise LeafscoutError(
             f"{folder} is not a bundle: {error.strerror}: {Path(error.filename).name}"
@@ -95,7 +149,7 @@ def open_bundle(name_or_folder: str | Path = "default") -> Bundle:
         where = ".".join(map(str, (MANIFEST, *fault["loc"])))
         raise LeafscoutError(f"{folder} is not a bundle: {where}: {fault['msg']}") from None
     hashes = [hashlib.sha256(each).hexdigest() for each in contents]
-    if hashes[1:] != [getattr(manifest, role).sha256 for role in ROLES]:
+    if hashes[1:] != [each.sha256 for each in manifest.networks.values()]:
         raise LeafscoutError(
             f"the bundle in {folder} is damaged: its weights differ from its manifest"
         )

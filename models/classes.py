@@ -1,5 +1,7 @@
 """The classes of the default bundle."""
 
+import re
+
 HEALTHY = "healthy"
 
 CLASSES = (
@@ -20,3 +22,8 @@ CLASSES = (
 
 WITHOUT_LESIONS = ("mosaic_virus", "spider_mites", "yellow_leaf_curl_virus")
 """These leave no distinct lesions, so they have no severity."""
+
+
+def as_class(typed: str) -> str:
+    """Takes `Leaf Mould` for `leaf_mold`."""
+    return "_".join(re.findall(r"[^\W_]+", typed.lower())).replace("mould", "mold")

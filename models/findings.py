@@ -43,3 +43,4 @@ class Findings:
     quality: str
     """`good`, or the flaw for which `models.quality.ADVICE` has a remedy."""
     leaves: list[Leaf]
+    severity_is_estimate: bool = False

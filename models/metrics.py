@@ -31,10 +31,9 @@ class Hits:
     labelled: int
 
 
-def score_hits(found: Detections, labelled: Floats) -> Hits:
-    return Hits(
-        scores=found.scores, right=match(found.boxes, labelled) >= 0, labelled=len(labelled)
-    )
+def score_hits(found: Detections, labelled: Floats, least_iou: float = 0.5) -> Hits:
+    right = match(found.boxes, labelled, least_iou) >= 0
+    return Hits(scores=found.scores, right=right, labelled=len(labelled))
 
 
 def precision_recall(photos: Sequence[Hits]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

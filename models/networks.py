@@ -11,7 +11,7 @@ from torch.nn import functional
 DETECTOR_STRIDE_PX = 8
 
 
-def normalise(pixels: Tensor, dtype: torch.dtype) -> Tensor:
+def normalise(pixels: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """ImageNet's scaling, which every pretrained backbone here expects."""
     mean = torch.tensor([123.7, 116.3, 103.5], dtype=dtype, device=pixels.device)
     spread = torch.tensor([58.4, 57.1, 57.4], dtype=dtype, device=pixels.device)
@@ -29,15 +29,18 @@ def convolution(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
 class Decoder(nn.Module):
     """Carries coarse features down to the finest of the levels it is given, finest first."""
 
-    def __init__(self, channels: Sequence[int], widths: Sequence[int]) -> None:
+    def __init__(
+        self, channels: Sequence[int], widths: Sequence[int], mode: str = "nearest"
+    ) -> None:
         super().__init__()
+        self.mode = mode
         self.lateral = nn.ModuleList(map(convolution, channels, widths, [1] * len(widths)))
         self.mix = nn.ModuleList(map(convolution, widths, [widths[0], *widths[:-1]]))
 
     def forward(self, levels: Sequence[Tensor]) -> Tensor:
         carried: Tensor = self.mix[-1](self.lateral[-1](levels[-1]))
         for index in reversed(range(len(levels) - 1)):
-            finer = functional.interpolate(carried, size=levels[index].shape[-2:], mode="nearest")
+            finer = functional.interpolate(carried, size=levels[index].shape[-2:], mode=self.mode)
             carried = self.mix[index](finer + self.lateral[index](levels[index]))
         return carried
 

@@ -1,38 +1,28 @@
 """Photos in, findings out. Workers, `diagnose` and `evaluate` all go through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
-from models.arrays import Floats, Mask, Pixels, logit
+from models.arrays import Floats, Pixels, logit
 from models.blades import distinct_blades
 from models.bundle import Bundle, Role
 from models.classes import HEALTHY
-from models.crops import Crop, crop_leaf
+from models.crops import crop_leaf
 from models.detection import Detections, cut_tiles, join_tiles
 from models.diagnosis import class_chances, decide, has_symptoms
+from models.estimate import estimate, likeliest_spots
 from models.findings import Findings, Leaf
-from models.photo import Photo
-from models.quality import measure_quality, usable_leaves, verdict
+from models.papers.framing import frame, unframe
+from models.photo import Photo, resize
+from models.quality import verdict
+from models.reading import Reading, blank_readings, doubtful, for_expert
 from models.runtimes import Runtime
-from models.severity import measure
+from models.severity import Measurement, measure
 from models.stopwatch import Stopwatch
-
-# The classifier's share in a leaf's logits. The reader has the rest.
-CLASSIFIER_SAY = 0.6
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """The networks' raw logits for one leaf."""
-
-    crop: Crop
-    score: float
-    classes: Floats
-    tomato: float
-    masks: Floats
 
 
 def whole_frame(pixels: Pixels) -> Detections:
@@ -55,39 +45,71 @@ class Pipeline:
             found = list(map(whole_frame, pictures)) if cropped else self.detect(pictures)
         with timed("classify"):
             readings = self.read(pictures, found)
+            self.spot(
+                [each for each in doubtful(chain(*readings), self.bundle.manifest) if each.usable]
+            )
         with timed("measure"):
             return list(map(self.judge, photos, readings))
 
     def detect(self, pictures: Sequence[Pixels], above: float | None = None) -> list[Detections]:
         manifest = self.bundle.manifest
-        tiles = [cut_tiles(pixels, manifest.detector.input_px) for pixels in pictures]
+        detector, above = manifest.networks["detector"], above or manifest.calibration.leaf_above
+        if detector.architecture == "faster_rcnn":
+            outputs = self.run("detector", list(map(frame, pictures)))
+            framed = zip(pictures, *outputs, strict=True)
+            return [unframe(pixels, scores, boxes, above) for pixels, scores, boxes in framed]
+        tiles = [cut_tiles(pixels, detector.input_px) for pixels in pictures]
         flat = [tile for each in tiles for tile in each]
-        outputs = self._run("detector", [tile.pixels for tile in flat])
+        outputs = self.run("detector", [tile.pixels for tile in flat])
         seen = zip(flat, *outputs, strict=True)
-        above = above or manifest.calibration.leaf_above
         return [
             join_tiles(list(islice(seen, len(each))), pixels.shape[1], pixels.shape[0], above)
             for pixels, each in zip(pictures, tiles, strict=True)
         ]
 
     def read(self, pictures: Sequence[Pixels], found: Sequence[Detections]) -> list[list[Reading]]:
-        crops = [
-            crop_leaf(pixels, box, self.bundle.manifest.reader.input_px)
+        """The reader sees every leaf, and the slower networks only those that may be sick."""
+        manifest = self.bundle.manifest
+        photos = [
+            blank_readings(
+                [crop_leaf(pixels, box, manifest.crop_px) for box in each.boxes],
+                each.scores,
+                manifest,
+            )
             for pixels, each in zip(pictures, found, strict=True)
-            for box in each.boxes
         ]
-        scores = [float(score) for each in found for score in each.scores]
-        images = [crop.pixels for crop in crops]
-        outputs = self._run("reader", images)
-        for at, second in enumerate(self._run("classifier", images)):
-            outputs[at] += CLASSIFIER_SAY * (second - outputs[at])
-        readings = (
-            Reading(crop=crop, score=score, classes=classes, tomato=float(tomato), masks=masks)
-            for crop, score, classes, tomato, masks in zip(crops, scores, *outputs, strict=True)
-        )
-        return [list(islice(readings, len(each.boxes))) for each in found]
+        self._consult("reader", list(chain(*photos)))
+        self._consult("classifier", doubtful(chain(*photos), manifest))
+        self._consult("expert", [leaf for each in photos for leaf in for_expert(each, manifest)])
+        return photos
 
-    def _run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
+    def spot(self, readings: Sequence[Reading]) -> None:
+        """Box the lesions, if the bundle has a network for that."""
+        for reading, logits, boxes in self._show("spotter", readings):
+            reading.spots = likeliest_spots(
+                logits, boxes, self.bundle.manifest.networks["spotter"].input_px
+            )
+
+    def _consult(self, role: Role, readings: Sequence[Reading]) -> None:
+        for reading, *opinion in self._show(role, readings):
+            if self.bundle.manifest.networks[role].other_classes:
+                reading.masks = opinion[-1]
+            else:
+                reading.hear(*opinion)
+
+    def _show(self, role: Role, readings: Sequence[Reading]) -> Iterable[tuple[Any, ...]]:
+        """Each reading with the network's outputs for its crop; none if the bundle lacks it."""
+        if not (network := self.bundle.manifest.networks.get(role)):
+            return []
+        crops = [resize(each.crop.pixels, network.input_px, network.input_px) for each in readings]
+        return zip(readings, *self.run(role, crops), strict=True)
+
+    def measure(self, reading: Reading, lesion_above: float | None) -> Measurement | None:
+        if reading.masks is None or self.bundle.manifest.estimates_severity:
+            return estimate(reading.crop, reading.spots, lesion_above)
+        return measure(reading.crop, reading.masks, lesion_above)
+
+    def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
         """A faulty device's NaNs would otherwise pass for a photo with no leaves."""
         outputs = self.runtime.run(role, images) if images else []
         if not all(np.isfinite(output.sum()) for output in outputs):
@@ -96,22 +118,22 @@ class Pipeline:
 
     def judge(self, photo: Photo, readings: Sequence[Reading]) -> Findings:
         height, width = photo.pixels.shape[:2]
-        measures = [measure_quality(each.crop) for each in readings]
-        usable = usable_leaves([each.crop for each in readings], measures)
         return Findings(
             width=width,
             height=height,
             metadata=photo.metadata,
-            quality=verdict(photo.pixels, measures),
-            leaves=distinct_blades(self._leaves(readings, usable), width, height),
+            quality=verdict(photo.pixels, [each.measures for each in readings]),
+            leaves=distinct_blades(self._leaves(readings), width, height),
+            severity_is_estimate=self.bundle.manifest.estimates_severity,
         )
 
-    def _leaves(self, readings: Sequence[Reading], usable: Mask) -> list[Leaf]:
+    def _leaves(self, readings: Sequence[Reading]) -> list[Leaf]:
         if not readings:
             return []
         manifest = self.bundle.manifest
         tomato = np.array([each.tomato for each in readings])
         tomato = tomato > logit(manifest.calibration.tomato_above)
+        usable = np.array([each.usable for each in readings])
         logits = np.stack([each.classes for each in readings])
         chances = class_chances(logits, usable & tomato, manifest)
         return list(map(self._leaf, readings, chances, usable, tomato))
@@ -122,13 +144,14 @@ class Pipeline:
         rated = outcome in ("diagnosed", "diseased") and diagnosis not in manifest.without_lesions
         spotted = rated and diagnosis != HEALTHY
         lesion_above = manifest.calibration.lesion_above if spotted else None
-        measured = measure(reading.crop, reading.masks, lesion_above)
+        measured = self.measure(reading, lesion_above)
         if measured is None and rated:
             outcome, diagnosis = "unusable", None
         elif (
             measured
             and outcome == "diseased"
-            and not has_symptoms(chances, measured.severity_pct, manifest)
+            # Under grow lights, a healthy leaf's gloss passes for a disease of no one kind.
+            and (reading.tinted or not has_symptoms(chances, measured.severity_pct, manifest))
         ):
             outcome, confidence, rated = "uncertain", float(chances.max()), False
         return Leaf(

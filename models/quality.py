@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from models.arrays import Mask, Pixels
+from models.arrays import Pixels
 from models.crops import Crop
 from models.photo import resize
 
@@ -15,6 +15,7 @@ LOOK_PX = 112
 GOOD, NO_LEAVES = "good", "no_leaves"
 # A flaw is the photo's once it touches this share of its leaves. Some are always far or in shade.
 TELLING_SHARE = 0.5
+TINTED_BELOW = 1.05
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ LIMITS = {
         64, 40, "Leaves are too small: get closer or zoom in, to 100 pixels a leaflet or more."
     ),
     "colour_cast": Limits(
-        1.1, 1.05, "Strong colour cast: switch the grow lights to white, or set the white balance."
+        1.1, 0, "Strong colour cast: switch the grow lights to white, or set the white balance."
     ),
     "blurred": Limits(
         0.14, 0.088, "Blurred: focus on the leaves, stop before each shot, or use a faster shutter."
@@ -66,17 +67,15 @@ def _optics(pixels: Pixels) -> dict[str, float]:
     }
 
 
-def usable_leaves(crops: Sequence[Crop], measures: Sequence[dict[str, float]]) -> Mask:
-    """A photo's leaves share their light, so a cast on most of them rules out the rest as well."""
-    flaws = [
-        {name for name, value in each.items() if value < LIMITS[name].unusable_below}
-        for each in measures
-    ]
-    tinted = sum("colour_cast" in each for each in flaws) > TELLING_SHARE * len(flaws)
-    return np.array(
-        [not (tinted or own or _is_cut_off(crop)) for crop, own in zip(crops, flaws, strict=True)],
-        bool,
-    )
+def is_usable(crop: Crop, measures: dict[str, float]) -> bool:
+    flaws = (name for name, value in measures.items() if value < LIMITS[name].unusable_below)
+    return not (any(flaws) or _is_cut_off(crop))
+
+
+def tinted_leaves(measures: Sequence[dict[str, float]]) -> list[bool]:
+    """A photo's leaves share their light, so a cast on most of them holds for the rest as well."""
+    own = [each["colour_cast"] < TINTED_BELOW for each in measures]
+    return [True] * len(own) if sum(own) > TELLING_SHARE * len(own) else own
 
 
 def _is_cut_off(crop: Crop) -> bool:

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from models.arrays import Pixels
-from models.pipeline import Pipeline, whole_frame
+from models.photo import resize
+from models.pipeline import Pipeline
 from models.render.leaf import draw_leaflet
 
 
@@ -17,6 +18,5 @@ def _known_picture() -> Pixels:
 
 def check_networks(pipeline: Pipeline) -> None:
     """Raises whatever the networks raise, or if their outputs are not numbers."""
-    picture = _known_picture()
-    pipeline.detect([picture])
-    pipeline.read([picture], [whole_frame(picture)])
+    for role, network in pipeline.bundle.manifest.networks.items():
+        pipeline.run(role, [resize(_known_picture(), network.input_px, network.input_px)])

@@ -10,6 +10,8 @@ from models.crops import Crop
 from models.findings import Lesion, Outline
 
 SMALLEST_LESION_CROP_PX = 4
+# A mask holds a spot's core. Its box takes in the faint rim too, as people's boxes do.
+RIM_CROP_PX = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +58,11 @@ def measure(crop: Crop, masks: Floats, lesion_above: float | None) -> Measuremen
                 continue
             near = np.s_[y : y + height, x : x + width]
             spot = numbers[near] == number
-            low = np.floor(np.array([x, y]) * scale + origin)
-            high = np.ceil(np.array([x + width, y + height]) * scale + origin - 1e-6)
+            low = np.floor((np.array([x, y]) - RIM_CROP_PX) * scale + origin)
+            high = np.ceil((np.array([x + width, y + height]) + RIM_CROP_PX) * scale + origin)
+            low, high = np.maximum(low, crop.box[:2]), np.minimum(high, crop.box[2:])
+            if (low >= high).any():
+                continue
             lesion_px += area
             lesions.append(
                 Lesion(

@@ -46,7 +46,8 @@ def finding(leaf: Record) -> str:
 
 def label(leaf: Record) -> str:
     rated = kind(leaf) == "diseased" and leaf.severity_pct is not None
-    return plain(finding(leaf)) + f" {percent(leaf.severity_pct)}" * rated
+    about = "about " * leaf.severity_is_estimate
+    return plain(finding(leaf)) + f" {about}{percent(leaf.severity_pct)}" * rated
 
 
 def findings(leaves: Sequence[Record]) -> str:

@@ -1,11 +1,10 @@
 """Puts a survey's figures into words, for the terminal and the HTML report alike."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from db.surveys import Record, Survey
-from reports.text import printable, table_lines
+from reports.text import ESTIMATED, printable, table_lines
 
 COLUMNS = (
     "Disease",
@@ -28,11 +27,6 @@ RETRY = "Mend the cause, and run `leafscout jobs retry`."
 
 def plain(name: str) -> str:
     return name.replace("_", " ")
-
-
-def as_class(typed: str) -> str:
-    """Takes `Leaf Mould` for `leaf_mold`."""
-    return "_".join(re.findall(r"[^\W_]+", typed.lower())).replace("mould", "mold")
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
@@ -87,7 +81,7 @@ def _doubt(counts: Record) -> str:
         return "most photos failed"
     if counts.photos_targeted >= counts.photos_done > 0:
         return "photos aimed at sick plants give no incidence"
-    return "too few leaves could be assessed"
+    return "too few leaves could be assessed in good light"
 
 
 def alert_words(alert: Record) -> str:
@@ -119,7 +113,7 @@ def coverage(survey: Survey) -> list[str]:
         f" the cause unclear, {counts.leaves_uncertain:,} uncertain,"
         f" {counts.leaves_not_tomato:,} not tomato, {counts.leaves_unusable:,} unusable."
     )
-    return [photos, leaves]
+    return [photos, leaves, *[ESTIMATED] * survey.any_disease.severity_is_estimate]
 
 
 def trouble_words(trouble: Record) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TextIO
 
+ESTIMATED = "Severity is an estimate: this bundle boxes lesions, and does not outline them."
 MEASURED_ROWS = 1000
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")

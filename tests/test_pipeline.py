@@ -9,7 +9,7 @@ import torch
 from PIL import Image, ImageOps
 from PIL.ExifTags import Base
 
-from models.bundle import ROLES, open_bundle
+from models.bundle import open_bundle
 from models.errors import LeafscoutError
 from models.evaluation.suite import evaluate
 from models.photo import decode, resize
@@ -66,9 +66,9 @@ def test_the_fast_runtimes_agree_with_fp32_pytorch(pipeline, photos, device):
     fast = pipeline.runtime
     if device == "cuda":
         fast = PyTorchRuntime(bundle, torch.device("cuda"), torch.float16)
-    for role, picture in zip(ROLES, (pixels, pixels[:240, :240], pixels[:240, :240]), strict=True):
-        side_px = getattr(bundle.manifest, role).input_px
-        images = [resize(picture, side_px, side_px)]
+    for role, network in bundle.manifest.networks.items():
+        picture = pixels if role == "detector" else pixels[:240, :240]
+        images = [resize(picture, network.input_px, network.input_px)]
         for got, wanted in zip(fast.run(role, images), reference.run(role, images), strict=True):
             assert np.abs(got - wanted).mean() < 0.1 * max(1, np.abs(wanted).mean())
 
@@ -142,7 +142,7 @@ def test_a_batch_that_overfills_the_device_is_split(pipeline):
             raise torch.OutOfMemoryError
 
     images = list(np.random.default_rng(0).integers(0, 255, (7, 224, 224, 3), np.uint8))
-    runtime = PyTorchRuntime(pipeline.bundle, torch.device("cpu"), torch.float32)
+    runtime = PyTorchRuntime(pipeline.bundle, torch.device("cpu"), torch.float32, ["reader"])
     whole = runtime.run("reader", images)
     runtime.networks["reader"].register_forward_pre_hook(small_memory)
     for split, wanted in zip(runtime.run("reader", images), whole, strict=True):

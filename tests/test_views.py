@@ -73,6 +73,11 @@ def test_a_field_with_nothing_assessed_never_looks_clean(connection):
     assert (survey.inconclusive, survey.provisional, survey.photos_waiting) == (True, True, 2)
 
 
+def test_a_survey_under_grow_lights_never_looks_clean(connection):
+    store(connection, [site(0, 100)], quality="colour_cast")
+    assert ask(connection, "SELECT status FROM report.surveys") == [("inconclusive",)]
+
+
 def test_photos_aimed_at_sick_plants_stay_out_of_incidence(connection):
     store(connection, [site(0)])
     store(connection, [site(9)], targeted=True)

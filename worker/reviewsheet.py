@@ -7,8 +7,8 @@ from pathlib import Path
 
 from db.corrections import Verdict
 from db.surveys import Record
+from models.classes import as_class
 from models.errors import LeafscoutError
-from reports.summary import as_class
 from worker.sheets import read_rows
 
 COLUMNS = (

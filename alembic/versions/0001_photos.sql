@@ -87,11 +87,13 @@ SELECT
     f.synthetic,
     u.sha256,
     u.bundle_id AS bundle,
+    b.estimates_severity AS severity_is_estimate,
     r.quality,
     r.advice,
     r.id AS result_id
 FROM leafscout.uploads u
 JOIN leafscout.fields f ON f.id = u.field_id
+LEFT JOIN leafscout.bundles b ON b.id = u.bundle_id
 LEFT JOIN leafscout.cameras c ON c.field_id = u.field_id AND lower(c.name) = lower(u.camera)
 LEFT JOIN leafscout.jobs j ON j.upload_id = u.id AND j.bundle_id = u.bundle_id
 LEFT JOIN leafscout.photos p ON p.upload_id = u.id

@@ -100,8 +100,9 @@ BEGIN ATOMIC
             sum(weight * (l.diagnosed + l.diseased)) + 1e-9
                 < greatest(30, sum(weight * l.uncertain)),
             true
-        ),
-        max(announced_at), max(finished_at),
+        -- Under a cast only a named disease is counted, so finding none says little.
+        ) OR 2 * count(*) FILTER (WHERE quality = 'colour_cast') > count(quality),
+        max(announced_at), max(finished_at), bool_or(severity_is_estimate),
         string_agg(DISTINCT bundle, '+' ORDER BY bundle)
     FROM leafscout.weighted_photos p
     CROSS JOIN LATERAL (

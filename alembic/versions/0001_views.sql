@@ -14,6 +14,7 @@ CREATE VIEW report.leaves AS
 SELECT
     l.leaf_id, p.photo_id, p.field, p.day, p.method, p.site, p.photo, p.taken_at, p.latitude,
     p.longitude, l.outcome, l.diagnosis, l.confidence, l.ranked, l.severity_pct,
+    p.severity_is_estimate,
     report.horsfall_barratt(l.severity_pct) AS horsfall_barratt, l.reviewed, l.model_finding, l.note,
     l.x0, l.y0, l.x1, l.y1, l.area_px, l.score, l.outline, p.targeted, p.synthetic, p.sha256, p.bundle
 FROM leafscout.counted_photos p
@@ -43,7 +44,7 @@ SELECT
     report.wilson(incidence, effective_leaves, -1.959964) AS incidence_low,
     report.wilson(incidence, effective_leaves, 1.959964) AS incidence_high,
     s.leaves_assessed, s.photos_done, s.photos_failed, s.photos_waiting, s.provisional,
-    s.inconclusive, s.last_result_at, s.bundle
+    s.inconclusive, s.last_result_at, s.severity_is_estimate, s.bundle
 FROM leafscout.current_diseases d
 JOIN leafscout.covered_surveys s USING (field, day, method);
 
@@ -53,7 +54,8 @@ SELECT
     incidence_high, incidence_with_unidentified, design_effect, beyond_false_alarms, credible,
     severity_mean_all_leaves_pct, severity_mean_affected_leaves_pct,
     severity_median_affected_leaves_pct, severity_p90_affected_leaves_pct, severity_index,
-    severity_histogram, photos_done, photos_failed, photos_waiting, provisional, inconclusive,
+    severity_histogram, severity_is_estimate,
+    photos_done, photos_failed, photos_waiting, provisional, inconclusive,
     synthetic, bundle
 FROM leafscout.findings;
 
@@ -112,6 +114,7 @@ SELECT
     audpc / nullif(100 * days, 0) AS audpc_relative,
     audps,
     audps / nullif(100.0 * days * surveys / nullif(surveys - 1, 0), 0) AS audps_relative,
+    severity_is_estimate,
     leaves_assessed, photos_done, photos_failed, photos_waiting, provisional, inconclusive, synthetic,
     bundle
 FROM (

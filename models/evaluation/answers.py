@@ -8,7 +8,8 @@ import numpy as np
 
 from models.arrays import Pixels
 from models.classes import HEALTHY
-from models.datasets import LabelledPhoto, read_class_folders, read_pixels
+from models.datasets import LabelledPhoto, read_pixels
+from models.evaluation.sets import is_crop
 from models.findings import Findings, Leaf
 from models.metadata import Metadata
 from models.metrics import match
@@ -16,8 +17,6 @@ from models.photo import Photo
 from models.pipeline import Pipeline
 from models.stopwatch import Stopwatch
 from models.stream import diagnose_each
-
-NOT_A_LEAF = "not_a_leaf"
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Answer:
 
     @property
     def tomato(self) -> bool:
-        return self.label != NOT_A_LEAF and not self.label.startswith("other:")
+        return is_crop(self.label)
 
     @property
     def assessed(self) -> bool:
@@ -60,9 +59,9 @@ def single_leaves(pipeline: Pipeline, paths: Sequence[Path]) -> list[Leaf]:
     return [each.leaves[0] for each in found]
 
 
-def answer_folders(pipeline: Pipeline, folder: Path) -> list[Answer]:
-    paths, labels = zip(*read_class_folders(folder), strict=True)
-    return list(map(Answer, paths, labels, single_leaves(pipeline, paths)))
+def answer_singles(pipeline: Pipeline, singles: Sequence[tuple[Path, str]]) -> list[Answer]:
+    leaves = single_leaves(pipeline, [path for path, _ in singles])
+    return [Answer(*single, leaf) for single, leaf in zip(singles, leaves, strict=True)]
 
 
 def answer_photos(

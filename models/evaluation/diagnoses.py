@@ -39,6 +39,21 @@ def naming_figures(answers: Sequence[Answer]) -> Iterator[Figure]:
     yield mean(RIGHT_WHEN_DIAGNOSED, FOUND, right)
 
 
+def class_figures(data: str, answers: Sequence[Answer]) -> Iterator[Figure]:
+    """Each class's precision, recall and F1, by the likeliest class, and the means of the F1s."""
+    scores, sizes = [], []
+    for name in sorted({each.label for each in answers}):
+        given = [(each.photo, each.label == name) for each in answers if each.likeliest == name]
+        labelled = [(each.photo, each.likeliest == name) for each in answers if each.label == name]
+        yield mean(f"Precision, {name}", data, given)
+        yield mean(f"Recall, {name}", data, labelled)
+        yield (score := replace(mean(f"F1, {name}", data, given + labelled), sample=len(labelled)))
+        scores.append(score.value or 0)
+        sizes.append(len(labelled))
+    for name, weights in (("Macro F1", None), ("Weighted F1", sizes)) if answers else ():
+        yield Figure(name, data, len(answers), float(np.average(scores, weights=weights)))
+
+
 def false_alarm_figures(data: str, healthy: Sequence[Answer]) -> Iterator[Figure]:
     yield mean("Healthy leaves assessed", data, ((each.photo, each.assessed) for each in healthy))
     alarms = ((each.photo, each.called_diseased) for each in healthy if each.assessed)
@@ -65,7 +80,7 @@ def missed_by_class(pooled: Sequence[Answer]) -> Iterator[Figure]:
 
 def poor_condition_figures(pipeline: Pipeline, pooled: Sequence[Answer]) -> Iterator[Figure]:
     healthy = [each for each in pooled if each.label == HEALTHY]
-    side_px = pipeline.bundle.manifest.reader.input_px
+    side_px = pipeline.bundle.manifest.crop_px
     crops = [
         crop_leaf(read_pixels(each.photo), np.array(each.leaf.box, np.float32), side_px).pixels
         for each in healthy

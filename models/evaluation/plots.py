@@ -1,7 +1,7 @@
-"""Draws confusion matrices, a reliability diagram, and measured against true severity."""
+"""Draws confusion matrices, a reliability diagram, and severities or learning curves."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +15,24 @@ from models.evaluation.suite import Evaluation
 CONFIDENCE_BINS = 5
 
 
-def draw_evaluation(evaluation: Evaluation, title: str, path: Path) -> None:
+def draw_evaluation(
+    evaluation: Evaluation, title: str, path: Path, curves: Mapping[str, Sequence[float]]
+) -> None:
+    """`curves` are the losses of a training run, if there was one."""
     figure = Figure(figsize=(16, 10), dpi=80, layout="constrained")
     figure.suptitle(title)
     halves = figure.add_gridspec(2, 1, height_ratios=[3, 2])
-    matrices, lower = halves[0].subgridspec(1, len(evaluation.answers)), halves[1].subgridspec(1, 2)
+    matrices, lower = (
+        halves[0].subgridspec(1, max(1, len(evaluation.answers))),
+        halves[1].subgridspec(1, 2),
+    )
     for at, (source, answers) in enumerate(evaluation.answers.items()):
         _confusion(figure.add_subplot(matrices[at]), source, answers)
-    reliability, severity = (figure.add_subplot(lower[at]) for at in range(2))
-    _reliability(reliability, evaluation.answers)
-    _severity(severity, evaluation.ratings)
+    _reliability(figure.add_subplot(lower[0]), evaluation.answers)
+    if evaluation.ratings:
+        _severity(figure.add_subplot(lower[1]), evaluation.ratings)
+    elif curves:
+        _learning(figure.add_subplot(lower[1]), curves)
     figure.savefig(path)
 
 
@@ -60,3 +68,12 @@ def _severity(axes: Axes, ratings: Sequence[Rating]) -> None:
     axes.axline((0, 0), slope=1, color="grey", linestyle=":")
     axes.set(xlabel="From people's outlines, %", ylabel="Measured, %")
     axes.set_title(f"Severity, {len(ratings)} leaves")
+
+
+def _learning(axes: Axes, curves: Mapping[str, Sequence[float]]) -> None:
+    for name, losses in curves.items():
+        span = max(1, len(losses) // 20)
+        smooth = np.convolve(losses, np.ones(span) / span, "valid")
+        axes.plot(range(span, len(losses) + 1), smooth, label=name)
+    axes.set(xlabel="Step", ylabel="Training loss", title="Learning curves")
+    axes.legend()

@@ -1,37 +1,39 @@
-"""Every figure of the model card, for one split of the data folder."""
+"""Every figure of the model card, or those that a user's own labels can give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from models.datasets import read_coco
 from models.evaluation import diagnoses
-from models.evaluation.answers import Answer, answer_folders, answer_photos
+from models.evaluation.answers import Answer, answer_photos, answer_singles
 from models.evaluation.detection import detection_figures
 from models.evaluation.figure import Figure
 from models.evaluation.lesions import Rating, rate_leaves, severity_figures, spot_figure
+from models.evaluation.sets import LabelledSet, single_leaves_of
 from models.pipeline import Pipeline
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
     figures: list[Figure]
-    answers: dict[str, list[Answer]]
+    answers: dict[str, list[Answer]] = field(default_factory=dict)
     """For the tomato leaves of each source that has single classes as labels."""
-    ratings: list[Rating]
+    ratings: list[Rating] = field(default_factory=list)
 
 
 def evaluate(pipeline: Pipeline, data: Path, split: str) -> Evaluation:
     photos = read_coco(data / "field" / f"{split}.json")
     found, missed = answer_photos(pipeline, photos)
     lab, taiwan, canopy = (
-        answer_folders(pipeline, data / source / split) for source in ("lab", "taiwan", "canopy")
+        answer_singles(pipeline, single_leaves_of(data, [source], split))
+        for source in ("lab", "taiwan", "canopy")
     )
     ratings = rate_leaves(pipeline, data / "evaluation-only/severity" / split)
-    field = [each for each in found if each.tomato]
+    in_field = [each for each in found if each.tomato]
     pooled = [each for each in found + taiwan + canopy if each.tomato]
     figures = [
         *detection_figures(pipeline, photos, found, missed),
-        *diagnoses.naming_figures(field),
+        *diagnoses.naming_figures(in_field),
         diagnoses.top_1("lab", lab),
         diagnoses.top_1("taiwan", taiwan),
         *diagnoses.error_figures(pooled),
@@ -41,5 +43,20 @@ def evaluate(pipeline: Pipeline, data: Path, split: str) -> Evaluation:
         *severity_figures(ratings),
         spot_figure(pipeline, data / f"evaluation-only/spots/{split}.json"),
     ]
-    answers = {"field": field, "lab": lab, "taiwan": taiwan}
+    answers = {"field": in_field, "lab": lab, "taiwan": taiwan}
     return Evaluation(figures=figures, answers=answers, ratings=ratings)
+
+
+def evaluate_own(pipeline: Pipeline, labelled: LabelledSet, split: str) -> Evaluation:
+    found, missed = answer_photos(pipeline, labelled.photos)
+    every = found + answer_singles(pipeline, labelled.singles)
+    answers = [each for each in every if each.tomato]
+    figures = [
+        *detection_figures(pipeline, labelled.photos, found, missed),
+        *diagnoses.naming_figures(answers),
+        *diagnoses.error_figures(answers),
+        *diagnoses.class_figures(split, answers),
+        *diagnoses.other_plant_figures([each for each in every if not each.tomato]),
+    ]
+    measured = [replace(each, data=split) for each in figures if each.sample]
+    return Evaluation(figures=measured, answers={split: answers} if answers else {})

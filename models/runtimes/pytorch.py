@@ -7,20 +7,25 @@ import numpy as np
 import torch
 
 from models.arrays import Floats, Pixels
-from models.bundle import ROLES, Bundle, Role
+from models.bundle import Bundle, Role
 from models.weights import load_network
 
-BATCH = 128
+BATCH = {"cuda": 128, "cpu": 4}
 
 
 class PyTorchRuntime:
-    def __init__(self, bundle: Bundle, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, bundle: Bundle, device: torch.device, dtype: torch.dtype, roles: Sequence[Role] = ()
+    ) -> None:
+        """Loads the networks of `roles`, or else all."""
         self.description = f"PyTorch on {device}, {dtype}"
         self._device, self._dtype = device, dtype
-        self.networks = {role: load_network(bundle, role) for role in ROLES}
+        self.networks = {
+            role: load_network(bundle, role) for role in roles or bundle.manifest.networks
+        }
         for network in self.networks.values():
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._batch = dict.fromkeys(self.networks, BATCH)
+        self._batch = dict.fromkeys(self.networks, BATCH[device.type])
         self._turn = threading.Lock()
 
     def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:

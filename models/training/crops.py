@@ -19,29 +19,36 @@ from models.training.loop import tensor
 CROP_PX = 224
 
 
-class LeafSampler:
+def balanced_chances(
+    leaves: Sequence[Leaf], shares: Mapping[str, float], worth: Sequence[float] | float = 1
+) -> np.ndarray:
     """Gives each source its share of a batch, and rare classes more than their natural share."""
+    sizes = Counter((leaf.source, leaf.classes) for leaf in leaves)
+    weights = np.array([max(sizes[leaf.source, leaf.classes], 40) ** -0.7 for leaf in leaves])
+    weights *= worth
+    sources = np.array([leaf.source for leaf in leaves])
+    for source in np.unique(sources):
+        weights[sources == source] *= shares.get(source, 0) / weights[sources == source].sum()
+    return weights / weights.sum()
 
+
+class LeafSampler:
     def __init__(self, leaves: Sequence[Leaf], shares: Mapping[str, float], poor: float) -> None:
         """`poor` scales how often a leaf is shown far away, blurred or under grow lights."""
         self.leaves, self.poor = leaves, poor
-        sizes = Counter((leaf.source, leaf.classes) for leaf in leaves)
-        weights = np.array([max(sizes[leaf.source, leaf.classes], 40) ** -0.7 for leaf in leaves])
-        # Tiny field leaves are nearly all leaf curl, and would teach that blur means virus.
-        weights *= [min(1, (leaf.box[2:] - leaf.box[:2]).min() / 90) for leaf in leaves]
-        sources = np.array([leaf.source for leaf in leaves])
-        for source in np.unique(sources):
-            weights[sources == source] *= shares.get(source, 0) / weights[sources == source].sum()
-        self.chances = weights / weights.sum()
+        self.chances = balanced_chances(leaves, shares, [leaf.clarity for leaf in leaves])
         self.grounds = [leaf.pixels for leaf in leaves if leaf.source == "canopy"]
+
+    def choose(self, rng: np.random.Generator, count: int) -> list[Leaf]:
+        return [self.leaves[at] for at in rng.choice(len(self.leaves), count, p=self.chances)]
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[list[Leaf], Tensor, Tensor]:
         """Leaves, their crops, and their outline and lesion masks at half resolution."""
-        leaves = [self.leaves[at] for at in rng.choice(len(self.leaves), count, p=self.chances)]
-        crops, masks = zip(*(self._view(rng, leaf) for leaf in leaves), strict=True)
+        leaves = self.choose(rng, count)
+        crops, masks = zip(*(self.view(rng, leaf) for leaf in leaves), strict=True)
         return leaves, tensor(crops), tensor(masks) / 255
 
-    def _view(self, rng: np.random.Generator, leaf: Leaf) -> tuple[Pixels, Pixels]:
+    def view(self, rng: np.random.Generator, leaf: Leaf) -> tuple[Pixels, Pixels]:
         box, pixels = pad_xyxy(leaf.box, 0.06), leaf.pixels
         if leaf.source == "lab":
             box = leaf.box

@@ -1,7 +1,5 @@
 """Batches and loss of the leaf detector. Every plant's leaves are one class."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -21,15 +19,15 @@ GUESS_TRUST = 0.75
 
 
 class DetectorLoss:
-    def __init__(self, data: Path, first_round: nn.Module | None = None) -> None:
+    def __init__(self, scenes: SceneMaker, first_round: nn.Module | None = None) -> None:
         """People boxed only some of each photo's leaves, mostly sick ones.
 
         A detector from a `first_round` boxes the rest, so that this one is not taught to pass
-        over them. The second round also meets harder scenes.
+        over them.
         """
-        self.scenes = SceneMaker(data, hard=first_round is not None)
+        self.scenes = scenes
         if first_round is not None:
-            for photos in (self.scenes.tomato, self.scenes.other):
+            for photos in (self.scenes.crop, self.scenes.other):
                 photos[:] = [
                     (pixels, _completed(first_round, pixels, leaves)) for pixels, leaves in photos
                 ]

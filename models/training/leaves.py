@@ -48,9 +48,20 @@ class Leaf:
     lesions: Mask | None = None
     """Like `tomato` and `outline`, None where it is not known."""
 
+    @property
+    def clarity(self) -> float:
+        """Tiny field leaves are nearly all leaf curl, and would teach that blur means virus."""
+        return min(1, float((self.box[2:] - self.box[:2]).min()) / 90)
+
 
 def gather_leaves(data: Path) -> list[Leaf]:
-    leaves = [*_field(data), *_folders(data), *_masked(data), *_boxed(data), *_clutter(data)]
+    leaves = [
+        *field_leaves(data),
+        *folder_leaves(data),
+        *_masked(data),
+        *_boxed(data),
+        *_clutter(data),
+    ]
     for leaf in leaves:
         if leaf.classes == (HEALTHY,):
             leaf.lesions = np.zeros(leaf.pixels.shape[:2], bool)
@@ -68,31 +79,33 @@ def _whole(pixels: Pixels) -> Floats:
     return np.array([0, 0, pixels.shape[1], pixels.shape[0]], np.float32)
 
 
-def _field(data: Path) -> list[Leaf]:
+def field_leaves(data: Path) -> list[Leaf]:
     leaves = []
     for photo in read_coco(data / "field/train.json"):
         pixels = read_pixels(photo.path)
         for box, label, polygons in zip(photo.boxes, photo.labels, photo.outlines, strict=True):
-            if (box[2:] - box[:2]).min() < 20:
-                continue
-            x0, y0, x1, y1 = clip_xyxy(pad_xyxy(box, 0.25), *pixels.shape[1::-1]).astype(int)
-            size = np.minimum((x1 - x0, y1 - y0), KEPT_SIDE_PX)
-            layers = np.dstack([pixels[y0:y1, x0:x1], np.zeros((y1 - y0, x1 - x0), np.uint8)])
-            if polygons:
-                layers[..., 3] = fill_outline(polygons, pixels.shape)[y0:y1, x0:x1]
-            kept = cv2.resize(layers, tuple(size), interpolation=cv2.INTER_AREA)
-            box_kept = (box.reshape(2, 2) - (x0, y0)) * size / (x1 - x0, y1 - y0)
-            leaves.append(
-                Leaf(
-                    source="field" if photo.tomato else "other plants",
-                    pixels=np.ascontiguousarray(kept[..., :3], np.uint8),
-                    box=box_kept.ravel().astype(np.float32),
-                    classes=_possible_classes(label),
-                    tomato=photo.tomato,
-                    outline=kept[..., 3] > 0 if polygons else None,
-                )
-            )
+            if (box[2:] - box[:2]).min() >= 20:
+                leaf = cut_out("field" if photo.tomato else "other plants", pixels, box, polygons)
+                leaf.classes, leaf.tomato = _possible_classes(label), photo.tomato
+                leaves.append(leaf)
     return leaves
+
+
+def cut_out(source: str, pixels: Pixels, box: Floats, polygons: list[list[float]]) -> Leaf:
+    """With a margin for augmentation, and no more pixels than it needs."""
+    x0, y0, x1, y1 = clip_xyxy(pad_xyxy(box, 0.25), *pixels.shape[1::-1]).astype(int)
+    size = np.minimum((x1 - x0, y1 - y0), KEPT_SIDE_PX)
+    layers = np.dstack([pixels[y0:y1, x0:x1], np.zeros((y1 - y0, x1 - x0), np.uint8)])
+    if polygons:
+        layers[..., 3] = fill_outline(polygons, pixels.shape)[y0:y1, x0:x1]
+    kept = cv2.resize(layers, tuple(size), interpolation=cv2.INTER_AREA)
+    box_kept = (box.reshape(2, 2) - (x0, y0)) * size / (x1 - x0, y1 - y0)
+    return Leaf(
+        source=source,
+        pixels=np.ascontiguousarray(kept[..., :3], np.uint8),
+        box=box_kept.ravel().astype(np.float32),
+        outline=kept[..., 3] > 0 if polygons else None,
+    )
 
 
 def _clutter(data: Path) -> list[Leaf]:
@@ -110,7 +123,7 @@ def _clutter(data: Path) -> list[Leaf]:
     return patches
 
 
-def _folders(data: Path) -> list[Leaf]:
+def folder_leaves(data: Path) -> list[Leaf]:
     outlines = {photo.path: photo.outlines[0] for photo in read_coco(data / "lab/outlines.json")}
     leaves = []
     for source in ("lab", "taiwan", "canopy"):

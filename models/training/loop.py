@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 CHECKPOINT_STEPS = 100
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
-BatchLoss = Callable[[nn.Module, np.random.Generator], Tensor]
+BatchLoss = Callable[[Any, np.random.Generator], Tensor]
 """Draws a batch with the generator, runs the network on it and returns the loss."""
 
 
@@ -27,6 +28,8 @@ class Schedule:
     learning_rate: float
     seed: int
     checkpoint: Path
+    bf16_on_cpu: bool = True
+    """MobileNets train faster in fp32 there."""
 
 
 def tensor(arrays: object) -> Tensor:
@@ -64,14 +67,16 @@ def _run(
     first: int,
 ) -> None:
     network.train()
-    started, losses = time.monotonic(), []
+    started, losses = time.monotonic(), learning_curve(schedule.checkpoint)
     for step in range(first + 1, schedule.steps + 1):
         rng = np.random.default_rng([schedule.seed, step])
         torch.manual_seed(rng.integers(2**31))
         rate = min(step / 60, 1) * (1 + math.cos(math.pi * (step - 1) / schedule.steps)) / 2
         for group in optimiser.param_groups:
             group["lr"] = schedule.learning_rate * group["share"] * rate
-        with torch.autocast(DEVICE.type, torch.bfloat16):
+        with torch.autocast(
+            DEVICE.type, torch.bfloat16, schedule.bf16_on_cpu or DEVICE.type != "cpu"
+        ):
             loss = batch_loss(network, rng)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
@@ -79,17 +84,29 @@ def _run(
         optimiser.step()
         losses.append(loss.item())
         if step % CHECKPOINT_STEPS == 0 or step == schedule.steps:
-            _save(schedule.checkpoint, step, network, optimiser)
+            _save(schedule.checkpoint, losses, network, optimiser)
             left_min = (time.monotonic() - started) / (step - first) * (schedule.steps - step) / 60
             log.info(
                 "%s: step %d of %d, loss %.3f, %.0f min left",
-                *(schedule.checkpoint.stem, step, schedule.steps, np.mean(losses), left_min),
+                *(
+                    schedule.checkpoint.stem,
+                    step,
+                    schedule.steps,
+                    np.mean(losses[-CHECKPOINT_STEPS:]),
+                    left_min,
+                ),
             )
-            losses.clear()
 
 
-def _save(path: Path, step: int, network: nn.Module, optimiser: torch.optim.Optimizer) -> None:
-    state = {"step": torch.tensor(step)}
+def learning_curve(checkpoint: Path) -> list[float]:
+    """The loss at each step so far."""
+    return load_file(checkpoint)["losses"].tolist() if checkpoint.exists() else []
+
+
+def _save(
+    path: Path, losses: list[float], network: nn.Module, optimiser: torch.optim.Optimizer
+) -> None:
+    state = {"losses": torch.tensor(losses)}
     state |= {f"network/{name}": value for name, value in network.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
         state |= {f"optimiser/{index}/{name}": value for name, value in moments.items()}
@@ -111,4 +128,4 @@ def _resume(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) ->
             # The fused optimiser needs each moment laid out in memory as its weight is.
             moment = value.to(DEVICE) if name == "step" else torch.empty_like(weight).copy_(value)
             optimiser.state[weight][name] = moment
-    return int(state["step"])
+    return len(state["losses"])

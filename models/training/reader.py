@@ -1,14 +1,14 @@
 """Batches and loss of the two networks that read a cropped leaf."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from models.classes import CLASSES
-from models.training.crops import LeafSampler, mask_loss
+from models.photo import resize
+from models.training.crops import CROP_PX, LeafSampler, mask_loss
 from models.training.leaves import Leaf
 from models.training.loop import tensor
 
@@ -30,31 +30,42 @@ class ReaderLoss:
     def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
         leaves, crops, masks = self.sampler.draw(rng, BATCH)
         class_logits, tomato_logits, mask_logits = network(crops)
-        naming = _naming_loss(class_logits, tomato_logits, leaves)
+        naming = naming_loss(leaves, CLASSES, class_logits, tomato_logits)
         return naming + 0.7 * mask_loss(mask_logits, masks, leaves)
 
 
 class ClassifierLoss:
-    def __init__(self, leaves: Sequence[Leaf]) -> None:
-        self.sampler = LeafSampler(leaves, CLASSIFIER_SHARES, poor=0.7)
+    def __init__(
+        self,
+        leaves: Sequence[Leaf],
+        shares: Mapping[str, float] = CLASSIFIER_SHARES,
+        classes: Sequence[str] = CLASSES,
+        side_px: int = CROP_PX,
+    ) -> None:
+        self.sampler = LeafSampler(leaves, shares, poor=0.7)
+        self.classes, self.side_px = classes, side_px
 
     def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
-        leaves, crops, _ = self.sampler.draw(rng, BATCH)
-        # On a CPU, this backbone trains faster in fp32.
-        with torch.autocast("cpu", enabled=False):
-            class_logits, tomato_logits = network(crops)
-        return _naming_loss(class_logits, tomato_logits, leaves)
+        leaves = self.sampler.choose(rng, BATCH)
+        views = (self.sampler.view(rng, leaf)[0] for leaf in leaves)
+        crops = tensor([resize(view, self.side_px, self.side_px) for view in views])
+        return naming_loss(leaves, self.classes, *network(crops))
 
 
-def _naming_loss(class_logits: Tensor, tomato_logits: Tensor, leaves: Sequence[Leaf]) -> Tensor:
+def naming_loss(
+    leaves: Sequence[Leaf],
+    classes: Sequence[str],
+    class_logits: Tensor,
+    tomato_logits: Tensor | None = None,
+) -> Tensor:
     # A label may be a set ("some virus"): the loss asks for the set's total chance.
-    possible = tensor([[name in leaf.classes for name in CLASSES] for leaf in leaves])
+    possible = tensor([[name in leaf.classes for name in classes] for leaf in leaves])
     log_chances = class_logits.log_softmax(1)
-    naming = -log_chances.masked_fill(~possible, -1e4).logsumexp(1).mean()
-    smoothing = -log_chances.mean()
-    tomato = functional.binary_cross_entropy_with_logits(
+    loss = -log_chances.masked_fill(~possible, -1e4).logsumexp(1).mean() - 0.05 * log_chances.mean()
+    if tomato_logits is None:
+        return loss
+    return loss + 0.7 * functional.binary_cross_entropy_with_logits(
         tomato_logits,
         tensor([bool(leaf.tomato) for leaf in leaves]).float(),
         weight=tensor([leaf.tomato is not None for leaf in leaves]).float(),
     )
-    return naming + 0.05 * smoothing + 0.7 * tomato

@@ -1,5 +1,7 @@
 """Draws the scenes that the detector learns from."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -26,35 +28,21 @@ def with_trust(boxes: Floats, trust: float = 1) -> Floats:
     return np.pad(boxes, ((0, 0), (0, 1)), constant_values=trust)
 
 
+@dataclass(kw_only=True)
 class SceneMaker:
-    def __init__(self, data: Path, hard: bool) -> None:
-        """`hard` adds fruit, grow lights, and close-ups in which a leaf's parts fill the frame."""
-        self.hard = hard
-        rng = np.random.default_rng(0)
-        self.tomato: list[Scene] = []
-        self.other: list[Scene] = []
-        for photo in read_coco(data / "field/train.json"):
-            (self.tomato if photo.tomato else self.other).append(
-                (read_pixels(photo.path), with_trust(photo.boxes))
-            )
-        self.fruit = [
-            read_pixels(path)
-            for path, label in read_class_folders(data / "canopy/train")
-            if label == "not_a_leaf"
-        ]
-        self.cutouts: list[tuple[Pixels, Mask]] = []
-        for photo in read_coco(data / "lab/outlines.json"):
-            pixels = read_pixels(photo.path)
-            self.cutouts.append((pixels, fill_outline(photo.outlines[0], pixels.shape)))
-        for _ in range(len(self.cutouts) // 3):
-            pixels, outline = draw_leaflet(rng)
-            if rng.random() < 0.5:
-                pixels, _ = paint_lesions(rng, pixels, outline, pick(rng, list(LOOKS)))
-            self.cutouts.append((pixels, outline))
+    crop: list[Scene]
+    other: list[Scene]
+    """Photos of other plants."""
+    fruit: Sequence[Pixels] = ()
+    cutouts: Sequence[tuple[Pixels, Mask]] = ()
+    hard: bool = False
+    """Adds fruit, grow lights, and close-ups in which a leaf's parts fill the frame."""
+    zoom: float = 1
+    """For a detector that sees a whole photo at more than `SIDE_PX`."""
 
     def draw(self, rng: np.random.Generator) -> Scene:
         kind = rng.random()
-        if kind < 0.08:
+        if kind < 0.08 and self.cutouts:
             pixels, boxes = self._pasted(rng)
         elif kind < 0.35:
             pixels, boxes = self._mosaic(rng)
@@ -69,10 +57,13 @@ class SceneMaker:
 
     def _view(self, rng: np.random.Generator, width: int, height: int) -> Scene:
         """A field photo, turned, stretched and shifted into a frame."""
-        pixels, boxes = pick(rng, self.tomato if rng.random() < 0.55 else self.other)
+        pixels, boxes = pick(
+            rng, self.crop if rng.random() < 0.55 or not self.other else self.other
+        )
         size = np.array(pixels.shape[1::-1])
         stretch = np.exp(rng.normal(0, 0.14) * np.array([1, -1]))
         scale = max(width, height) / size.max() * np.exp(rng.uniform(-0.3, 0.35)) * stretch
+        scale *= self.zoom
         if self.hard and rng.random() < 0.08:
             scale *= rng.uniform(1.6, 3.2)
         resized = cv2.resize(pixels, None, fx=scale[0], fy=scale[1], interpolation=cv2.INTER_LINEAR)
@@ -100,7 +91,7 @@ class SceneMaker:
         for left, right in ((0, x), (x, SIDE_PX)):
             for top, bottom in ((0, y), (y, SIDE_PX)):
                 size = (int(right - left), int(bottom - top))
-                if rng.random() < 0.08:
+                if rng.random() < 0.08 and self.fruit:
                     pixels[top:bottom, left:right] = cv2.resize(pick(rng, self.fruit), size)
                     continue
                 pixels[top:bottom, left:right], found = self._view(rng, *size)
@@ -118,6 +109,30 @@ class SceneMaker:
             if _hides_none(box, boxes):
                 pixels, boxes = trial, np.concatenate([boxes, with_trust(box)])
         return pixels, boxes
+
+
+def reference_scenes(data: Path, hard: bool = False, zoom: float = 1) -> SceneMaker:
+    rng, photos = np.random.default_rng(0), read_coco(data / "field/train.json")
+    tomato, other = (
+        [
+            (read_pixels(each.path), with_trust(each.boxes))
+            for each in photos
+            if each.tomato == is_it
+        ]
+        for is_it in (True, False)
+    )
+    canopy = read_class_folders(data / "canopy/train")
+    fruit = [read_pixels(path) for path, label in canopy if label == "not_a_leaf"]
+    cutouts = []
+    for photo in read_coco(data / "lab/outlines.json"):
+        pixels = read_pixels(photo.path)
+        cutouts.append((pixels, fill_outline(photo.outlines[0], pixels.shape)))
+    for _ in range(len(cutouts) // 3):
+        pixels, outline = draw_leaflet(rng)
+        if rng.random() < 0.5:
+            pixels, _ = paint_lesions(rng, pixels, outline, pick(rng, list(LOOKS)))
+        cutouts.append((pixels, outline))
+    return SceneMaker(crop=tomato, other=other, fruit=fruit, cutouts=cutouts, hard=hard, zoom=zoom)
 
 
 def _hides_none(box: Floats, leaves: Floats) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Exit, Option, Typer
 
-from worker.cli.options import BundleName, Data, Fields, day_option
+from worker.cli.options import BundleName, Classes, Data, Fields, day_option
 
 app = Typer()
 
@@ -17,18 +17,32 @@ def train(
     out: Annotated[Path, Option(help="The new bundle's folder. A stopped run resumes from it.")],
     seed: Annotated[int, Option(min=0)] = 0,
     length: Annotated[float, Option(min=0.0001, help="Multiplies the number of steps.")] = 1,
+    base: Annotated[
+        str | None,
+        Option("--from", metavar="B", help="The bundle to fine-tune. By default, default."),
+    ] = None,
+    classes: Classes = None,
+    recipe: Annotated[
+        Literal["default", "paper", "ablations"] | None,
+        Option(help="Rebuild shipped bundles from the start, on their own data."),
+    ] = None,
 ) -> None:
-    """Train a bundle, and choose its thresholds on the validation split."""
+    """Fine-tune a bundle on your photos, and choose its thresholds on the validation split."""
     from worker.commands.training import train_on
 
-    train_on(data, out, seed, length)
+    train_on(data, out, seed, length, recipe, base, classes or [])
 
 
 @app.command()
 def evaluate(
     data: Data = Path("../shared/data"),
-    bundle: BundleName = "default",
+    bundle: BundleName = None,
     split: Literal["test", "val"] = "test",
+    suite: Annotated[
+        Literal["environments", "five-classes", "leaf-boxes", "lesion-boxes"] | None,
+        Option(help="A paper's test, such as the 14 environments, in place of the usual figures."),
+    ] = None,
+    classes: Classes = None,
     json: Annotated[bool, Option("--json", help="Print one line of JSON a figure.")] = False,
     plots: Annotated[
         Path | None, Option(help="The plots' PNG file. By default it goes to the current folder.")
@@ -37,7 +51,7 @@ def evaluate(
     """Measure a bundle on labelled photos."""
     from worker.commands.training import print_figures
 
-    print_figures(data, bundle, split, json, plots)
+    print_figures(data, bundle, split, suite, classes or [], json, plots)
 
 
 @app.command()
@@ -78,3 +92,18 @@ def activate(
     from worker.commands.bundles import activate_bundle
 
     activate_bundle(bundle)
+
+
+@bundles.command()
+def mix(
+    out: Annotated[Path, Option(help="The new bundle's folder.")],
+    detector: Annotated[str, Option(metavar="B", help="Whose leaf detector.")] = "default",
+    classifier: Annotated[str, Option(metavar="B", help="Whose classes.")] = "default",
+    lesions: Annotated[str, Option(metavar="B", help="Whose lesions.")] = "default",
+) -> None:
+    """Make a bundle from the stages of others."""
+    from models.bundle import open_bundle
+    from models.mixing import mix
+
+    mixed = mix(open_bundle(detector), open_bundle(classifier), open_bundle(lesions), out)
+    print(f"Bundle {mixed.id} is in {out}")

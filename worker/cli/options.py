@@ -6,8 +6,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-BundleName = Annotated[str, Option(metavar="B", help="A shipped bundle's name, or a folder.")]
-Data = Annotated[Path, Argument(help="The labelled data, laid out as docs/models.md describes.")]
+BundleName = Annotated[
+    str | None, Option(metavar="B", help="A shipped bundle, such as default or fast, or a folder.")
+]
+Data = Annotated[
+    Path, Argument(help="A folder of labelled photos. docs/training.md gives the formats.")
+]
+Classes = Annotated[
+    list[str] | None,
+    Option("--class", metavar="LABEL[=NAME]", help="Use only these labels, renamed. Repeat it."),
+]
 ReportPath = Annotated[
     Path | None, Option(help="The report's file. By default it goes to the current folder.")
 ]

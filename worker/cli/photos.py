@@ -54,7 +54,7 @@ def diagnose(
     files: Annotated[list[str], Argument(metavar="FILE...")],
     json: Annotated[bool, Option("--json", help="Print one line of JSON a file.")] = False,
     leaf: Annotated[bool, Option("--leaf", help="Each file is one leaf, cropped.")] = False,
-    bundle: BundleName = "default",
+    bundle: BundleName = None,
 ) -> None:
     """Diagnose photos with no servers, and store nothing."""
     from worker.commands.diagnose import diagnose_files

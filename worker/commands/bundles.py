@@ -5,8 +5,10 @@ from datetime import date
 from db import bundles, progress
 from db.selection import Selection
 from db.tally import Tally
-from models.bundle import SHIPPED, open_bundle
+from models.bundle import open_bundle, shipped_bundles
+from models.pipeline import Pipeline
 from models.runtimes import open_runtime
+from models.selfcheck import check_networks
 from reports.summary import counted
 from reports.text import printable, table_lines
 from worker.bundles import publish
@@ -20,7 +22,7 @@ from worker.supervisor import companion
 def print_bundles() -> None:
     with Services(read_settings()).database.connect() as connection:
         rows = {row.id: tuple(row) for row in bundles.known_bundles(connection)}
-    for shipped in map(open_bundle, sorted(SHIPPED.iterdir())):
+    for shipped in map(open_bundle, sorted(shipped_bundles())):
         rows.setdefault(shipped.id, (shipped.id, shipped.manifest.name, False, "not yet", 0))
     print(*table_lines(("id", "name", "active", "added", "results"), rows.values()), sep="\n")
 
@@ -33,7 +35,8 @@ def activate_bundle(which: str) -> None:
     if which not in known:
         bundle = open_bundle(which)
         # One that cannot be loaded would stop every worker.
-        open_runtime(bundle, services.settings.device, services.settings.cache)
+        settings = services.settings
+        check_networks(Pipeline(bundle, open_runtime(bundle, settings.device, settings.cache)))
         publish(services, bundle)
         which = bundle.id
     with services.database.begin() as connection:
@@ -46,7 +49,7 @@ def reprocess_photos(fields: list[str], first_day: date | None, last_day: date |
     services = Services(read_settings())
     services.check()
     with services.database.begin() as connection:
-        names = [FieldBook(connection).existing(name).name for name in fields]
+        names = FieldBook(connection).spelt(fields)
         selection = Selection(
             fields=names, first_day=first_day or date.min, last_day=last_day or date.max
         )

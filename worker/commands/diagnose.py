@@ -9,6 +9,7 @@ from typing import Any
 from models.bundle import open_bundle
 from models.errors import LeafscoutError
 from models.findings import Findings, Leaf
+from models.hub import best_bundle
 from models.limits import read_within_limit
 from models.metadata import Metadata
 from models.photo import Photo, decode
@@ -17,19 +18,21 @@ from models.quality import ADVICE
 from models.runtimes import open_runtime
 from models.stopwatch import Stopwatch
 from models.stream import diagnose_each
-from reports.text import printable, table_lines
+from reports.text import ESTIMATED, printable, table_lines
 from worker.settings import read_settings
 
 LEAF_KEYS = ("box", "score", "outcome", "diagnosis", "confidence", "ranked", "severity_pct")
 COLUMNS = ("Box", "Outcome", "Diagnosis", "Confidence", "Severity %", "Lesions", "Likeliest")
 
 
-def open_pipeline(bundle_name: str) -> Pipeline:
-    bundle, settings = open_bundle(bundle_name), read_settings()
+def open_pipeline(bundle_name: str | None) -> Pipeline:
+    bundle, settings = open_bundle(bundle_name) if bundle_name else best_bundle(), read_settings()
     return Pipeline(bundle, open_runtime(bundle, settings.device, settings.cache))
 
 
-def diagnose_files(files: Sequence[str], as_json: bool, cropped: bool, bundle_name: str) -> int:
+def diagnose_files(
+    files: Sequence[str], as_json: bool, cropped: bool, bundle_name: str | None
+) -> int:
     """Returns the exit status: 1 if any file could not be read."""
     status = 0
     for file, found in diagnose_each(
@@ -62,6 +65,7 @@ def _record(file: str, found: Findings | LeafscoutError) -> dict[str, Any]:
         "longitude": metadata.longitude,
         "quality": read and read.quality,
         "advice": read and ADVICE.get(read.quality),
+        "severity_is_estimate": read and read.severity_is_estimate,
         "leaves": list(map(_leaf, read.leaves)) if read else [],
     }
 
@@ -76,6 +80,8 @@ def _lines(file: str, found: Findings) -> Iterator[str]:
     yield f"{printable(file)}: {count} {'leaf' if count == 1 else 'leaves'}"
     if found.quality in ADVICE:
         yield f"  {ADVICE[found.quality]}"
+    if found.severity_is_estimate:
+        yield f"  {ESTIMATED}"
     rows = [
         (
             *(list(leaf.box), leaf.outcome, leaf.diagnosis, f"{leaf.confidence:.2f}"),

@@ -5,8 +5,9 @@ from typing import Any
 
 from db.corrections import known_classes
 from db.fields import describe_fields, find_field
+from models.classes import as_class
 from models.errors import LeafscoutError
-from reports.summary import as_class, counted
+from reports.summary import counted
 from reports.text import table_lines
 from worker.bundles import ensure_active
 from worker.fields import FieldBook, clean_name

@@ -1,45 +1,154 @@
 """`leafscout train` and `leafscout evaluate`."""
 
+import hashlib
 import json
 import logging
+import shlex
 import sys
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from models.bundle import open_bundle
+from models.bundle import MANIFEST, open_bundle
+from models.errors import LeafscoutError
+from models.evaluation import papers
 from models.evaluation.figure import Figure
 from models.evaluation.plots import draw_evaluation
-from models.evaluation.suite import evaluate
-from reports.text import table_lines
+from models.evaluation.sets import is_reference
+from models.evaluation.suite import Evaluation, evaluate, evaluate_own
+from models.hub import best_bundle
+from models.labels.own import OwnData, read_own
+from reports.summary import counted
+from reports.text import printable, table_lines
 from worker.commands.diagnose import open_pipeline
 from worker.settings import read_settings
 
+if TYPE_CHECKING:
+    from models.training.run import Run
 
-def train_on(data: Path, out: Path, seed: int, length: float) -> None:
-    from models.training.recipe import Run, train_bundle
+PRINTED_FAULTS = 15
+SUITES = {
+    "environments": papers.environment_figures,
+    "five-classes": papers.five_class_figures,
+    "leaf-boxes": papers.leaf_box_figures,
+    "lesion-boxes": papers.lesion_box_figures,
+}
 
+
+def train_on(
+    data: Path,
+    out: Path,
+    seed: int,
+    length: float,
+    recipe: str | None,
+    base: str | None,
+    chosen: Sequence[str],
+) -> None:
+    from models.training.papers import train_ablations, train_paper
+    from models.training.recipe import train_default
+    from models.training.run import Run
+
+    if (out / MANIFEST).exists() and not (out / "checkpoints").exists():
+        raise LeafscoutError(
+            f"{out} holds a bundle that training would replace: give another --out"
+        )
     # timm warns of each pretrained layer that goes unused, as the ImageNet head does.
     logging.getLogger("timm").setLevel(logging.ERROR)
-    train_bundle(Run(data=data, out=out, seed=seed, length=length), read_settings().cache)
+    run = Run(data=data, out=out, cache=read_settings().cache, seed=seed, length=length)
+    if recipe and (base or chosen):
+        raise LeafscoutError("--recipe trains from the start, so it takes no --from or --class")
+    if recipe in ("paper", "ablations"):
+        (train_paper if recipe == "paper" else train_ablations)(
+            replace(run, options="--recipe paper")
+        )
+    elif recipe or (is_reference(data) and not (base or chosen)):
+        train_default(run)
+    else:
+        _fine_tune(run, base, chosen)
     print(f"Bundle {open_bundle(out.resolve()).id} is in {out}")
 
 
-def print_figures(data: Path, bundle: str, split: str, as_json: bool, plots: Path | None) -> None:
+def _fine_tune(run: "Run", base_name: str | None, chosen: Sequence[str]) -> None:
+    from models.training.loop import learning_curve
+    from models.training.own import fine_tune
+
+    base = open_bundle(base_name) if base_name else best_bundle()
+    if base.folder.resolve() == run.out.resolve():
+        raise LeafscoutError("--out would replace the bundle that --from names: give another")
+    own = _read_own(run.data, chosen)
+    classes = own.classes()
+    print(f"Learning {', '.join(classes)}, from {base.manifest.name}.", flush=True)
+    if lost := [name for name in base.manifest.classes if name not in classes]:
+        print(f"The new bundle will not know {', '.join(lost)}.", flush=True)
+    options = [
+        "--from",
+        base.manifest.name,
+        *(part for each in chosen for part in ("--class", each)),
+    ]
+    inputs = hashlib.sha256(
+        repr((base.id, own.splits["train"])).encode(errors="replace")
+    ).hexdigest()
+    run = replace(run, options=shlex.join(options), inputs=inputs)
+    pipeline = fine_tune(run, base, own)
+
+    split = "test" if own.splits["test"].labels else "val"
+    evaluation = evaluate_own(pipeline, own.splits[split], split)
+    title = f"Bundle {pipeline.bundle.id} on the {split} split"
+    title += ", which also chose its thresholds" * (split == "val")
+    lines = [title, "", *_table(evaluation.figures)]
+    print(*lines, sep="\n")
+    faults = ["", "Left out:", *map(printable, own.faults)] if own.faults else []
+    (run.out / "evaluation.txt").write_text("\n".join([*lines, *faults, ""]), "utf-8")
+    curves = {path.stem: learning_curve(path) for path in run.checkpoints.glob("*.safetensors")}
+    draw_evaluation(evaluation, title, run.out / "evaluation.png", curves)
+    print(f"Report: {run.out / 'evaluation.txt'} and evaluation.png")
+
+
+def _read_own(data: Path, chosen: Sequence[str]) -> OwnData:
+    own = read_own(data, chosen)
+    sizes = (f"{name} {len(each.labels):,}" for name, each in own.splits.items())
+    lines = [f"Labelled leaves: {', '.join(sizes)}."]
+    if own.faults:
+        lines.append(f"Left out, {counted(len(own.faults), 'fault')}:")
+        lines += (f"  {printable(each)}" for each in own.faults[:PRINTED_FAULTS])
+    print(*lines, sep="\n", file=sys.stderr)
+    return own
+
+
+def print_figures(
+    data: Path,
+    bundle: str | None,
+    split: str,
+    suite: str | None,
+    chosen: Sequence[str],
+    as_json: bool,
+    plots: Path | None,
+) -> None:
+    own = None if suite or is_reference(data) else _read_own(data, chosen).splits[split]
+    if own and not own.labels:
+        raise LeafscoutError(f"{data} has no {split} split: try --split val")
     pipeline = open_pipeline(bundle)
-    evaluation = evaluate(pipeline, data, split)
+    if suite:
+        evaluation = Evaluation(figures=list(SUITES[suite](pipeline, data, split)))
+    else:
+        evaluation = evaluate_own(pipeline, own, split) if own else evaluate(pipeline, data, split)
     title = f"Bundle {pipeline.bundle.id} on the {split} split, {pipeline.runtime.description}"
     if as_json:
         print(*(json.dumps(asdict(figure)) for figure in evaluation.figures), sep="\n")
     else:
-        columns = ("Figure", "Data", "Value", "95 % interval", "Leaves")
-        print(title, "", *table_lines(columns, map(_row, evaluation.figures)), sep="\n")
-    path = plots or Path(f"leafscout-evaluation-{split}.png")
-    draw_evaluation(evaluation, title, path)
-    print(f"Plots: {path.absolute()}", file=sys.stderr)
+        print(title, "", *_table(evaluation.figures), sep="\n")
+    if evaluation.answers:
+        path = plots or Path(f"leafscout-evaluation-{split}.png")
+        draw_evaluation(evaluation, title, path, {})
+        print(f"Plots: {path.absolute()}", file=sys.stderr)
+
+
+def _table(figures: Iterable[Figure]) -> Iterator[str]:
+    return table_lines(("Figure", "Data", "Value", "95 % interval", "Sample"), map(_row, figures))
 
 
 def _row(figure: Figure) -> tuple[str, str, str, str, int]:
-    if figure.value is None:
-        return figure.name, figure.data, "n/a", "", 0
-    interval = f"{figure.low:.3f} to {figure.high:.3f}"
-    return figure.name, figure.data, f"{figure.value:.3f}", interval, figure.sample
+    value = "n/a" if figure.value is None else f"{figure.value:.3f}"
+    interval = "" if figure.low is None else f"{figure.low:.3f} to {figure.high:.3f}"
+    return figure.name, figure.data, value, interval, figure.sample

@@ -1,0 +1,46 @@
+"""A split of labelled data, whichever files it came from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from models.datasets import LabelledPhoto, read_class_folders, read_coco
+
+NOT_A_LEAF = "not_a_leaf"
+
+
+def is_crop(label: str) -> bool:
+    """False for another plant, or no leaf."""
+    return label != NOT_A_LEAF and not label.startswith("other:")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelledSet:
+    photos: list[LabelledPhoto] = field(default_factory=list)
+    singles: list[tuple[Path, str]] = field(default_factory=list)
+    """Pictures of one leaf, each with its label."""
+
+    @property
+    def labels(self) -> list[str]:
+        return [
+            *(label for each in self.photos for label in each.labels),
+            *(s[1] for s in self.singles),
+        ]
+
+
+def single_leaves_of(
+    data: Path, sources: Sequence[str], split: str, classes: Collection[str] | None = None
+) -> list[tuple[Path, str]]:
+    every = (each for source in sources for each in read_class_folders(data / source / split))
+    return [(path, label) for path, label in every if classes is None or label in classes]
+
+
+def reference_validation(data: Path) -> LabelledSet:
+    """Lab leaves are left out: they are far easier than any field's."""
+    singles = single_leaves_of(data, ("taiwan", "canopy"), "val")
+    return LabelledSet(photos=read_coco(data / "field/val.json"), singles=singles)
+
+
+def is_reference(data: Path) -> bool:
+    """Whether the folder is laid out as the shipped bundles' data is."""
+    return all((data / source).is_dir() for source in ("field", "lab", "lesion-boxes"))

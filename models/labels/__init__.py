@@ -1,0 +1,1 @@
+"""Reads a user's own labelled photos, as annotation tools export them."""

@@ -1,0 +1,32 @@
+"""Fits a whole photo into Faster R-CNN's 600 x 1000 frame, and scales its boxes back."""
+
+import numpy as np
+
+from models.arrays import Floats, Pixels
+from models.boxes import areas_xyxy, clip_xyxy
+from models.detection import GREY, SMALLEST_PHOTO_PX, Detections
+from models.photo import resize
+
+HEIGHT_PX, WIDTH_PX = 600, 1000
+
+
+def _scale(pixels: Pixels) -> float:
+    return float(min(HEIGHT_PX / min(pixels.shape[:2]), WIDTH_PX / max(pixels.shape[:2])))
+
+
+def frame(pixels: Pixels) -> Pixels:
+    """A tall photo is laid on its side."""
+    height, width = (max(1, int(side * _scale(pixels))) for side in pixels.shape[:2])
+    scaled = resize(pixels, width, height)
+    scaled = scaled.swapaxes(0, 1) if pixels.shape[0] > pixels.shape[1] else scaled
+    framed = np.full((HEIGHT_PX, WIDTH_PX, 3), GREY, np.uint8)
+    framed[: scaled.shape[0], : scaled.shape[1]] = scaled
+    return framed
+
+
+def unframe(pixels: Pixels, scores: Floats, boxes: Floats, above: float) -> Detections:
+    height, width = pixels.shape[:2]
+    upright = boxes[:, [1, 0, 3, 2]] if height > width else boxes
+    boxes = clip_xyxy(upright / _scale(pixels), width, height).round()
+    kept = (scores > above) & (areas_xyxy(boxes) > 0) & (min(height, width) >= SMALLEST_PHOTO_PX)
+    return Detections(boxes=boxes[kept], scores=scores[kept])

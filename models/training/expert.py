@@ -1,0 +1,112 @@
+"""Batches and losses of the expert's heads.
+
+The backbone is too slow to run at each step, so it sees a fixed set of views once, and its features
+are kept on disk.
+"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from models.classes import HEALTHY
+from models.expert import Namer, Trunk
+from models.training.crops import LeafSampler, balanced_chances, mask_loss
+from models.training.leaves import Leaf
+from models.training.loop import DEVICE, tensor
+from models.training.reader import naming_loss
+
+log = logging.getLogger(__name__)
+
+VIEWS_A_LEAF = {
+    "field": 2, "lab": 1.3, "taiwan": 4, "canopy": 1.5, "other plants": 0.3, "clutter": 0.15,
+    "lesion-boxes": 3, "mixed": 4, "coffee": 0.7, "grape": 4, "painted": 0.5, "drawn": 0.5,
+}  # fmt: skip
+NAMER_SHARES = {
+    "field": 38, "lab": 28, "taiwan": 14, "canopy": 6, "other plants": 14, "lesion-boxes": 1,
+    "painted": 1, "drawn": 3, "clutter": 2,
+}  # fmt: skip
+OUTLINER_SHARES = {
+    "coffee": 12, "grape": 8, "mixed": 20, "lesion-boxes": 14, "painted": 18, "drawn": 5,
+    "lab": 10, "field": 12, "taiwan": 2, "other plants": 2,
+}  # fmt: skip
+SHARD_VIEWS = 250
+FEWEST_VIEWS = 12
+
+
+class Views:
+    def __init__(
+        self, leaves: Sequence[Leaf], a_leaf: Mapping[str, float], seed: int, share: float
+    ) -> None:
+        """`a_leaf` is each source's views of a leaf, and `share` scales them."""
+        rng, sampler = np.random.default_rng(seed), LeafSampler(leaves, a_leaf, poor=0.6)
+        wanted = [
+            a_leaf[leaf.source]
+            * leaf.clarity
+            * (2 if (leaf.source, leaf.classes) == ("field", (HEALTHY,)) else 1)
+            for leaf in leaves
+        ]
+        chosen = np.repeat(range(len(leaves)), (wanted + rng.random(len(leaves))).astype(int))
+        chosen = rng.permutation(chosen)[: max(FEWEST_VIEWS, round(share * len(chosen)))]
+        self.leaves = [leaves[at] for at in chosen]
+        self.crops, self.masks = zip(
+            *(sampler.view(rng, leaf) for leaf in self.leaves), strict=True
+        )
+        self._shards: list[np.ndarray] = []
+
+    @torch.no_grad()
+    def look(self, trunk: Trunk, folder: Path) -> None:
+        """Compute the features that `folder` lacks."""
+        folder.mkdir(exist_ok=True)
+        trunk.to(DEVICE, torch.bfloat16)
+        for start in range(0, len(self.crops), SHARD_VIEWS):
+            path = folder / f"{start}.npy"
+            if not path.exists():
+                batches = torch.split(tensor(self.crops[start : start + SHARD_VIEWS]), 4)
+                features = torch.cat([trunk(batch).half().cpu() for batch in batches])
+                np.save(folder / "partial.npy", features.numpy())
+                (folder / "partial.npy").replace(path)
+                log.info("expert: seen %d of %d views", start + len(features), len(self.crops))
+            self._shards.append(np.load(path, mmap_mode="r"))
+
+    def features(self, views: Sequence[int], blocks: int | slice) -> Tensor:
+        picked = [self._shards[at // SHARD_VIEWS][at % SHARD_VIEWS, blocks] for at in views]
+        return tensor(picked).bfloat16()
+
+
+class NamerLoss:
+    def __init__(
+        self, views: Views, namer: Namer, shares: Mapping[str, float], classes: Sequence[str]
+    ) -> None:
+        self.views, self.classes = views, classes
+        self.chances = balanced_chances(views.leaves, shares)
+        patches = views.features(range(min(300, len(views.leaves))), -1)[:, 1:].float()
+        namer.centre[:], namer.spread[:] = patches.mean((0, 1)), patches.std((0, 1))
+
+    def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
+        chosen = rng.choice(len(self.chances), 32, p=self.chances).tolist()
+        tokens = self.views.features(chosen, -1)
+        # Hiding half the patches makes up a little for there being so few views.
+        shown = [0, *1 + rng.permutation(tokens.shape[1] - 1)[: tokens.shape[1] // 2]]
+        leaves = [self.views.leaves[at] for at in chosen]
+        return naming_loss(leaves, self.classes, *network(tokens[:, shown]))
+
+
+class OutlinerLoss:
+    def __init__(self, views: Views) -> None:
+        self.views = views
+        self.labelled = [
+            at
+            for at, leaf in enumerate(views.leaves)
+            if leaf.outline is not None or leaf.lesions is not None
+        ]
+        self.chances = balanced_chances([views.leaves[at] for at in self.labelled], OUTLINER_SHARES)
+
+    def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
+        views, chosen = self.views, rng.choice(self.labelled, 12, p=self.chances).tolist()
+        crops, masks = (tensor([each[at] for at in chosen]) for each in (views.crops, views.masks))
+        logits = network(crops, views.features(chosen, np.s_[:]))
+        return mask_loss(logits, masks / 255, [views.leaves[at] for at in chosen])
