@@ -49,7 +49,7 @@ class Pipeline:
                 [each for each in doubtful(chain(*readings), self.bundle.manifest) if each.usable]
             )
         with timed("measure"):
-            return list(map(self.judge, photos, readings))
+            return [self.judge(*each, cropped) for each in zip(photos, readings, strict=True)]
 
     def detect(self, pictures: Sequence[Pixels], above: float | None = None) -> list[Detections]:
         manifest = self.bundle.manifest
@@ -116,14 +116,20 @@ class Pipeline:
             raise FloatingPointError(f"the {role} gave values that are not numbers")
         return outputs
 
-    def judge(self, photo: Photo, readings: Sequence[Reading]) -> Findings:
+    def judge(self, photo: Photo, readings: Sequence[Reading], cropped: bool) -> Findings:
         height, width = photo.pixels.shape[:2]
+        leaves = [
+            leaf
+            for leaf, reading in zip(self._leaves(readings), readings, strict=True)
+            # What is neither the crop nor green is no leaf at all, but fruit or equipment.
+            if cropped or not (leaf.outcome == "not_tomato" and reading.tinted)
+        ]
         return Findings(
             width=width,
             height=height,
             metadata=photo.metadata,
             quality=verdict(photo.pixels, [each.measures for each in readings]),
-            leaves=distinct_blades(self._leaves(readings), width, height),
+            leaves=distinct_blades(leaves, width, height),
             severity_is_estimate=self.bundle.manifest.estimates_severity,
         )
 

@@ -29,6 +29,7 @@ def upgrade() -> None:
         sa.Column("diseases", sa.ARRAY(sa.Text()), nullable=False),
         sa.Column("without_lesions", sa.ARRAY(sa.Text()), nullable=False),
         sa.Column("false_alarm_share", sa.Double(), nullable=False),
+        sa.Column("estimates_severity", sa.Boolean(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column(
             "added_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False
@@ -274,6 +275,7 @@ def upgrade() -> None:
         sa.Column("too_few_leaves", sa.Boolean(), nullable=False),
         sa.Column("last_event_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("last_result_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("severity_is_estimate", sa.Boolean(), nullable=False),
         sa.Column("bundle", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["field_id"],
