@@ -24,6 +24,7 @@ FAULTS = (
 )
 UNFINISHED = "leafscout.jobs WHERE finished_at IS NULL"
 RUNNING = "leafscout.jobs WHERE state = 'running'"
+ABANDONED = f"{UNFINISHED} AND (lease_expires_at < now() OR state = 'queued' AND attempts > 0)"
 # The schema would hide a second commit's rows, so the harness counts the commits themselves.
 COUNT_ENDINGS = """
     CREATE TABLE public.endings (job_id bigint);
@@ -117,6 +118,9 @@ class Storm:
     def resume(self, wait: bool) -> None:
         if wait:
             time.sleep(max(0, self.resume_at - time.monotonic()))
+            # On a busy machine, the others need longer to take over its jobs.
+            with suppress(TimeoutError):
+                wait_for(lambda: not (self.paused and self.rig.count(ABANDONED)), within_s=15)
         while self.paused and time.monotonic() >= self.resume_at:
             with suppress(psutil.NoSuchProcess):
                 self.paused.pop().send_signal(signal.SIGCONT)

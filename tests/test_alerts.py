@@ -10,6 +10,7 @@ from uuid import uuid4
 import pytest
 
 from db import fields, ledger
+from db.progress import read_health
 from db.tables import Priority
 from models.errors import LeafscoutError
 from tests.installation import eventually
@@ -187,6 +188,8 @@ def test_beat_reports_and_alerts_with_no_worker_and_a_person_acknowledges(
     page = s3.get_object(Bucket=bucket, Key="leafscout/reports/latest.html")["Body"].read().decode()
     assert "Unfinished: 3 photos still waiting" in page
     assert sent["alert_id"] in page
+    with database.connect() as connection:
+        assert read_health(connection).report_age_seconds < 300
     assert "at 1.000000, 2.000000" in hosted("alerts").stdout
     assert "no alert a0. Nothing" in hosted.error("alerts", "ack", sent["alert_id"], "a0")
     hosted("alerts", "ack", sent["alert_id"].upper(), "--note", "sprayed")

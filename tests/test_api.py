@@ -185,4 +185,6 @@ def test_metrics_hold_all_that_the_alert_rules_ask_for(hosted, s3, bucket, photo
     }
     assert metrics["leafscout_recently_done"] == metrics["leafscout_workers"] == 1
     rules = (Path(__file__).parents[1] / "docs/alerts.yml").read_text()
-    assert set(re.findall(r"leafscout_\w+", rules)) <= metrics.keys()
+    assert set(re.findall(r"leafscout_\w+", rules)) - metrics.keys() == {
+        "leafscout_report_age_seconds"  # Until beat has written one.
+    }

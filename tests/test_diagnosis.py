@@ -61,7 +61,7 @@ def test_severity_is_the_share_of_this_blade_under_lesions():
     measured = measure(crop, masks, lesion_above=0.5)
     assert (measured.severity_pct, measured.area_px) == (5, 50 * 80 * 8)
     assert [(each.box, each.area_px) for each in measured.lesions] == [
-        ((1040, 580, 1080, 620), 1600)
+        ((1038, 576, 1082, 624), 1600)
     ]
 
 

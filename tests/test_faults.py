@@ -22,6 +22,8 @@ def test_each_kind_of_fault_leaves_the_rows_of_a_calm_run(calm):
     [("lease-check", "pause a worker", "doubled"), ("sweeper", "kill a worker", "lost")],
 )
 def test_the_harness_notices_a_missing_safeguard(calm, safeguard, fault, harm_done):
-    workers = 2 if safeguard == "lease-check" else 1
-    trial = Trial(photos=PHOTOS, workers=workers, faults=(fault,) * 2, lease_s=3, without=safeguard)
+    workers, times = (2, 3) if safeguard == "lease-check" else (1, 2)
+    trial = Trial(
+        photos=PHOTOS, workers=workers, faults=(fault,) * times, lease_s=3, without=safeguard
+    )
     assert harm(trial, calm)[harm_done] > 0

@@ -10,12 +10,17 @@ from PIL import Image, ImageOps
 from PIL.ExifTags import Base
 
 from models.bundle import open_bundle
+from models.datasets import read_coco
 from models.errors import LeafscoutError
-from models.evaluation.suite import evaluate
+from models.evaluation.sets import LabelledSet
+from models.evaluation.suite import evaluate, evaluate_own
 from models.photo import decode, resize
+from models.pipeline import Pipeline
 from models.render.scene import draw_soil
+from models.runtimes import open_runtime
 from models.runtimes.pytorch import PyTorchRuntime
 from models.stopwatch import Stopwatch
+from worker.settings import Settings
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -85,7 +90,25 @@ def test_a_bundle_is_known_by_its_content(tmp_path):
         open_bundle(tmp_path)
 
 
-def test_the_shipped_bundle_beats_the_simple_baselines(pipeline, data):
+def test_the_expert_names_field_leaves_and_seldom_takes_a_healthy_one_for_sick(pipeline, data):
+    photos = [photo for photo in read_coco(data / "field/test.json") if photo.tomato]
+    evaluation = evaluate_own(pipeline, LabelledSet(photos=photos), "test")
+    figures = {each.name: each.value for each in evaluation.figures}
+    assert figures["Top-1"] >= 0.65
+    assert figures["Diagnosed"] >= 0.45
+    assert figures["Healthy leaves called diseased"] <= 0.1
+
+
+def test_with_no_hub_the_bundle_that_needs_none_is_used(leafscout, photos):
+    leafscout.environment |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(leafscout.folder / "hub")}
+    answer = leafscout("diagnose", photos[-8], "--json")
+    assert "`fast` needs no download, so it is used instead" in answer.stderr
+    assert answer.stdout == leafscout("diagnose", photos[-8], "--json", "--bundle", "fast").stdout
+
+
+def test_even_the_fast_bundle_beats_the_simple_baselines(data):
+    bundle = open_bundle("fast")
+    pipeline = Pipeline(bundle, open_runtime(bundle, "cpu", Settings().cache))
     figures = {
         (each.name, each.data): each.value for each in evaluate(pipeline, data, "test").figures
     }

@@ -57,7 +57,7 @@ END;
 -- the 95 % interval, since a farm makes it a thousand times a month.
 CREATE FUNCTION leafscout.beyond_false_alarms(incidence float8, leaves float8, false_alarms float8)
 RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN report.wilson(incidence, leaves, -3.5) > false_alarms;
+RETURN report.wilson(incidence, leaves, -4) > false_alarms;
 
 -- The severity below which a given share of the weight lies. Severities come sorted.
 CREATE FUNCTION leafscout.weighted_percentile(severities float8[], weights float8[], share float8)
