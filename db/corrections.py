@@ -52,8 +52,7 @@ def correct(connection: Connection, verdicts: Sequence[Verdict]) -> None:
             coalesce(c.y1, l.y1), :outcome, :diagnosis, :has_lesions, :severity_pct, :note, :sampled
         FROM leafscout.leaves l
         JOIN leafscout.results r ON r.id = l.result_id
-        LEFT JOIN leafscout.corrected_leaves link ON link.leaf_id = l.id
-        LEFT JOIN leafscout.corrections c ON c.id = link.correction_id
+        LEFT JOIN leafscout.corrections c ON c.id = l.correction_id
         WHERE l.id = :leaf_id
         ON CONFLICT (sha256, x0, y0, x1, y1) DO UPDATE SET
             outcome = excluded.outcome, diagnosis = excluded.diagnosis,
@@ -67,20 +66,31 @@ def correct(connection: Connection, verdicts: Sequence[Verdict]) -> None:
 def link(connection: Connection, photos: Collection[str]) -> None:
     """Pair these photos' corrections with each bundle's leaves, by the overlap of their boxes."""
     linking = text(f"""
-        INSERT INTO leafscout.corrected_leaves (leaf_id, correction_id)
-        SELECT DISTINCT ON (best.id) best.id, c.id
-        FROM leafscout.corrections c
-        JOIN leafscout.results r USING (sha256)
-        CROSS JOIN LATERAL (
-            SELECT l.id, iou FROM leafscout.leaves l,
-                box(point(l.x0, l.y0), point(l.x1, l.y1)) AS found,
-                box(point(c.x0, c.y0), point(c.x1, c.y1)) AS marked,
-                area(found # marked) AS shared,
-                LATERAL (SELECT shared / (area(found) + area(marked) - shared) AS iou) ratio
-            WHERE l.result_id = r.id AND iou >= {SAME_LEAF_IOU} ORDER BY iou DESC, l.id LIMIT 1
-        ) best
-        WHERE c.sha256 = ANY(:photos)
-        ORDER BY best.id, best.iou DESC, c.id DESC
-        ON CONFLICT (leaf_id) DO UPDATE SET correction_id = excluded.correction_id
+        UPDATE leafscout.leaves l SET
+            correction_id = c.id, corrected_outcome = c.outcome, corrected_diagnosis = c.diagnosis,
+            note = c.note,
+            corrected_severity_pct = CASE
+                WHEN c.diagnosis = 'healthy' THEN 0
+                -- A leaf that the networks took for healthy was not searched for lesions.
+                WHEN c.has_lesions THEN coalesce(c.severity_pct, CASE
+                    WHEN l.diagnosis IS DISTINCT FROM 'healthy' THEN l.severity_pct
+                END)
+            END
+        FROM (
+            SELECT DISTINCT ON (best.id) best.id AS leaf_id, c.*
+            FROM leafscout.corrections c
+            JOIN leafscout.results r USING (sha256)
+            CROSS JOIN LATERAL (
+                SELECT l.id, iou FROM leafscout.leaves l,
+                    box(point(l.x0, l.y0), point(l.x1, l.y1)) AS found,
+                    box(point(c.x0, c.y0), point(c.x1, c.y1)) AS marked,
+                    area(found # marked) AS shared,
+                    LATERAL (SELECT shared / (area(found) + area(marked) - shared) AS iou) ratio
+                WHERE l.result_id = r.id AND iou >= {SAME_LEAF_IOU} ORDER BY iou DESC, l.id LIMIT 1
+            ) best
+            WHERE c.sha256 = ANY(:photos)
+            ORDER BY best.id, best.iou DESC, c.id DESC
+        ) c
+        WHERE l.id = c.leaf_id
     """)
     connection.execute(linking, {"photos": list(photos)})

@@ -302,6 +302,7 @@ class Leaf(Outlined, Table):
     __table_args__ = (
         *_finding_is_possible(),
         CheckConstraint("confidence BETWEEN 0 AND 1", "confidence_is_a_chance"),
+        Index("leaves_corrected", "correction_id", postgresql_where="correction_id IS NOT NULL"),
     )
 
     id: Mapped[Id]
@@ -311,6 +312,14 @@ class Leaf(Outlined, Table):
     confidence: Mapped[float]
     ranked: Mapped[Json]
     severity_pct: Mapped[float | None]
+    correction_id: Mapped[int | None] = mapped_column(
+        ForeignKey("corrections.id", deferrable=True, initially="DEFERRED")
+    )
+    """The columns below are copied from it. One more join would make Postgres read every leaf."""
+    corrected_outcome: Mapped[str | None]
+    corrected_diagnosis: Mapped[str | None]
+    corrected_severity_pct: Mapped[float | None]
+    note: Mapped[str | None]
 
 
 class Lesion(Outlined, Table):
@@ -337,13 +346,6 @@ class Correction(Boxed, Table):
     sampled: Mapped[bool]
     """It was drawn at random, so it can measure the networks."""
     reviewed_at: Mapped[Now]
-
-
-class CorrectedLeaf(Table):
-    __tablename__ = "corrected_leaves"
-
-    leaf_id: Mapped[int] = part_of("leaves.id", primary_key=True)
-    correction_id: Mapped[int] = part_of("corrections.id", index=True)
 
 
 class AlertState(Table):

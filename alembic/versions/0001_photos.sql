@@ -111,30 +111,18 @@ CREATE VIEW leafscout.counted_photos AS SELECT * FROM leafscout.placed_photos WH
 -- Each leaf, with a person's correction in place of the networks' answer.
 CREATE VIEW leafscout.judged_leaves AS
 SELECT
-    l.id AS leaf_id, l.result_id, said.outcome, said.diagnosis,
-    said.outcome IN ('diagnosed', 'diseased') AS assessed,
-    CASE said.outcome WHEN 'diseased' THEN 'unidentified' ELSE nullif(said.diagnosis, 'healthy') END
-        AS disease,
-    CASE WHEN c.id IS NULL THEN l.confidence ELSE 1 END AS confidence,
-    l.ranked,
-    CASE
-        WHEN c.id IS NULL THEN l.severity_pct
-        WHEN c.diagnosis = 'healthy' THEN 0
-        -- A leaf that the networks took for healthy was not searched for lesions.
-        WHEN c.has_lesions THEN coalesce(
-            c.severity_pct, CASE WHEN l.diagnosis IS DISTINCT FROM 'healthy' THEN l.severity_pct END
-        )
-    END AS severity_pct,
-    c.id IS NOT NULL AS reviewed,
-    c.has_lesions IS NOT false AS keeps_lesions,
-    c.note,
-    coalesce(l.diagnosis, l.outcome) AS model_finding,
-    l.x0, l.y0, l.x1, l.y1, l.area_px, l.score, l.outline
-FROM leafscout.leaves l
-LEFT JOIN leafscout.corrected_leaves link ON link.leaf_id = l.id
-LEFT JOIN leafscout.corrections c ON c.id = link.correction_id
-CROSS JOIN LATERAL (
+    *,
+    outcome IN ('diagnosed', 'diseased') AS assessed,
+    CASE outcome WHEN 'diseased' THEN 'unidentified' ELSE nullif(diagnosis, 'healthy') END AS disease
+FROM (
     SELECT
-        coalesce(c.outcome, l.outcome) AS outcome,
-        CASE WHEN c.id IS NULL THEN l.diagnosis ELSE c.diagnosis END AS diagnosis
-) said;
+        id AS leaf_id, result_id, ranked, note, x0, y0, x1, y1, area_px, score, outline,
+        correction_id IS NOT NULL AS reviewed,
+        coalesce(diagnosis, outcome) AS model_finding,
+        coalesce(corrected_outcome, outcome) AS outcome,
+        CASE WHEN correction_id IS NULL THEN diagnosis ELSE corrected_diagnosis END AS diagnosis,
+        CASE WHEN correction_id IS NULL THEN confidence ELSE 1 END AS confidence,
+        CASE WHEN correction_id IS NULL THEN severity_pct ELSE corrected_severity_pct END
+            AS severity_pct
+    FROM leafscout.leaves
+) l;

@@ -540,6 +540,11 @@ def upgrade() -> None:
         sa.Column("confidence", sa.Double(), nullable=False),
         sa.Column("ranked", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("severity_pct", sa.Double(), nullable=True),
+        sa.Column("correction_id", sa.BigInteger(), nullable=True),
+        sa.Column("corrected_outcome", sa.Text(), nullable=True),
+        sa.Column("corrected_diagnosis", sa.Text(), nullable=True),
+        sa.Column("corrected_severity_pct", sa.Double(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
         sa.Column("area_px", sa.Integer(), nullable=False),
         sa.Column("score", sa.Double(), nullable=False),
         sa.Column("outline", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
@@ -567,6 +572,13 @@ def upgrade() -> None:
             "confidence BETWEEN 0 AND 1", name=op.f("leaves_confidence_is_a_chance")
         ),
         sa.ForeignKeyConstraint(
+            ["correction_id"],
+            ["leafscout.corrections.id"],
+            name=op.f("leaves_correction_id_fkey"),
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.ForeignKeyConstraint(
             ["result_id"],
             ["leafscout.results.id"],
             name=op.f("leaves_result_id_fkey"),
@@ -576,33 +588,15 @@ def upgrade() -> None:
         schema="leafscout",
     )
     op.create_index(
-        op.f("leaves_result_id_idx"), "leaves", ["result_id"], unique=False, schema="leafscout"
-    )
-    op.create_table(
-        "corrected_leaves",
-        sa.Column("leaf_id", sa.BigInteger(), nullable=False),
-        sa.Column("correction_id", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["correction_id"],
-            ["leafscout.corrections.id"],
-            name=op.f("corrected_leaves_correction_id_fkey"),
-            ondelete="CASCADE",
-        ),
-        sa.ForeignKeyConstraint(
-            ["leaf_id"],
-            ["leafscout.leaves.id"],
-            name=op.f("corrected_leaves_leaf_id_fkey"),
-            ondelete="CASCADE",
-        ),
-        sa.PrimaryKeyConstraint("leaf_id", name=op.f("corrected_leaves_pkey")),
-        schema="leafscout",
-    )
-    op.create_index(
-        op.f("corrected_leaves_correction_id_idx"),
-        "corrected_leaves",
+        "leaves_corrected",
+        "leaves",
         ["correction_id"],
         unique=False,
         schema="leafscout",
+        postgresql_where="correction_id IS NOT NULL",
+    )
+    op.create_index(
+        op.f("leaves_result_id_idx"), "leaves", ["result_id"], unique=False, schema="leafscout"
     )
     op.create_table(
         "lesions",

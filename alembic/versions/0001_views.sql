@@ -27,7 +27,7 @@ SELECT
 FROM leafscout.counted_photos p
 JOIN leafscout.judged_leaves l USING (result_id)
 JOIN leafscout.lesions s USING (leaf_id)
-WHERE l.keeps_lesions;
+WHERE NOT l.reviewed OR l.severity_pct > 0;
 
 CREATE VIEW leafscout.covered_surveys AS
 SELECT
@@ -203,8 +203,7 @@ SELECT
     report.wilson(avg(m.happened::int), count(*), 1.959964) AS share_high,
     f.synthetic
 FROM leafscout.corrections c
-JOIN leafscout.corrected_leaves link ON link.correction_id = c.id
-JOIN leafscout.leaves l ON l.id = link.leaf_id
+JOIN leafscout.leaves l ON l.correction_id = c.id
 JOIN leafscout.results r ON r.id = l.result_id
 JOIN leafscout.photos p ON p.sha256 = c.sha256
 JOIN leafscout.uploads u ON u.id = p.upload_id
