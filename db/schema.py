@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Engine, create_engine, func, make_url, select, text
+from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select, text
 
 from db.tables import SCHEMA
 
@@ -23,12 +23,20 @@ MIGRATIONS = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[1] / "a
 
 def connect(url: str) -> Engine:
     """Any Postgres URL works: SQLAlchemy would otherwise take a plain one to mean psycopg 3."""
-    return create_engine(
+    engine = create_engine(
         make_url(url).set(drivername="postgresql+psycopg2"),
         pool_pre_ping=True,
         hide_parameters=True,
         connect_args={"connect_timeout": 10, "application_name": "leafscout"} | DEAD_LINKS,
     )
+    event.listen(engine, "connect", _without_jit)
+    return engine
+
+
+def _without_jit(connection: Any, _: object) -> None:
+    """Compiling a view's many expressions would take longer than running it."""
+    connection.cursor().execute("SET jit = off")
+    connection.commit()
 
 
 @contextmanager
