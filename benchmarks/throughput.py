@@ -15,20 +15,20 @@ from pathlib import Path
 import typer
 
 from benchmarks.rig import Rig, open_rig, peak_mb
+from benchmarks.workload import half_sick
 from db.tables import Priority
 from db.uploads import StoredObject
+from models.bundle import open_bundle
 from models.photo import decode
 from reports.text import table_lines
 from worker.arrivals import Arrivals, Told, assignment_of
+from worker.bundles import publish
 from worker.intake import find_on_disk
 from worker.services import Services
 from worker.storage import original_key
 
 WARM_UP_PHOTOS = 4
-WORKERS = {
-    "leafscout, the same 20 boxes": ["benchmarks.fixed_worker"],
-    "leafscout, the leaves it finds": ["worker", "worker", "--supervised"],
-}
+FIXED_BOXES, OWN_BOXES = ["benchmarks.fixed_worker"], ["worker", "worker", "--supervised"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,11 +86,12 @@ def drain(rig: Rig, objects: list[StoredObject], name: str) -> float:
     return time.perf_counter() - started
 
 
-def time_worker(name: str, files: list[bytes], count: int) -> Timing:
+def time_worker(module: list[str], bundle: str, files: list[bytes], count: int) -> Timing:
     with open_rig() as rig:
+        publish(rig.services, open_bundle(bundle))
         warm_up = upload(rig.services, files, WARM_UP_PHOTOS, "warm-up")
         objects = upload(rig.services, files, count, "timed")
-        worker = rig.start("-m", *WORKERS[name])
+        worker = rig.start("-m", *module)
         drain(rig, warm_up, "warm-up")
         seconds, peak = drain(rig, objects, "timed"), peak_mb(worker.pid)
         stored = "SELECT count(leaves), avg(leaves) FROM report.photos WHERE field = 'timed'"
@@ -124,17 +125,26 @@ def print_timings(timings: dict[str, Timing]) -> None:
         *table_lines(("", "Photos/s", "Times plain", "Peak MB", "Leaves a photo"), rows), sep="\n"
     )
     print("\nMilliseconds a photo in each stage. Stages overlap, and waiting for a core counts.")
-    stages = list(timings[next(iter(WORKERS))].stage_ms)
-    by_stage = [(name, *(f"{timings[name].stage_ms[s]:.1f}" for s in stages)) for name in WORKERS]
+    staged = {name: each.stage_ms for name, each in timings.items() if each.stage_ms}
+    stages = list(next(iter(staged.values())))
+    by_stage = [(name, *(f"{ms[stage]:.1f}" for stage in stages)) for name, ms in staged.items()]
     print(*table_lines(("", *stages), by_stage), sep="\n")
 
 
-def main(photos: Path = Path("../shared/data/full-size"), count: int = 128) -> None:
+def main(
+    photos: Path = Path("../shared/data/full-size"),
+    leaves: Path = Path("../shared/data/lab/val"),
+    count: int = 64,
+) -> None:
     paths = [path for path in find_on_disk(photos).photos if isinstance(path, Path)][:count]
     files = [path.read_bytes() for path in paths]
     print(f"{count} photos made from {len(files)}; {os.cpu_count()} cores\n")
     timings = {"the plain script": time_plain_script((paths * 8)[:8])}
-    timings |= {name: time_worker(name, files, count) for name in WORKERS}
+    sick = [half_sick(file, leaves) for file in files[:4]]
+    timings["default, the leaves it finds"] = time_worker(OWN_BOXES, "default", files, count)
+    timings["default, the 20 boxes"] = time_worker(FIXED_BOXES, "default", files, count)
+    for bundle in ("default", "fast"):
+        timings[f"{bundle}, half of them sick"] = time_worker(FIXED_BOXES, bundle, sick, count)
     timings["decoding alone"] = time_decoding((files * count)[:count])
     print_timings(timings)
 

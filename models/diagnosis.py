@@ -59,4 +59,6 @@ def has_symptoms(chances: Floats, severity_pct: float, manifest: Manifest) -> bo
     nearly 1 with no evidence for any of them.
     """
     lesionless = chances[np.isin(manifest.classes, manifest.without_lesions)].sum()
-    return bool(severity_pct >= VISIBLE_SEVERITY_PCT or lesionless > 0.5)
+    # Boxes miss too many lesions for their lack to mean anything.
+    shown = severity_pct >= VISIBLE_SEVERITY_PCT or manifest.estimates_severity
+    return bool(shown or lesionless > 0.5)

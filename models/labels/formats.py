@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import yaml
 
+from models.classes import HEALTHY
 from models.errors import LeafscoutError
 from models.labels.folder import PICTURES, SPLITS, Folder, Marked
 
@@ -17,8 +18,11 @@ UNREADABLE = (ValueError, KeyError, TypeError, AttributeError, IndexError, Eleme
 
 
 def read_marks(folder: Folder) -> list[Marked]:
+    # Sorted into classes, pictures may still come with some other file of boxes.
+    sorted_out = any(path.parent.name.lower() == HEALTHY for path in folder.ending(*PICTURES))
     for read in (_coco, _voc, _yolo):
-        if marked := list(read(folder)):
+        marked = list(read(folder))
+        if len(marked) > sorted_out * len(folder.ending(*PICTURES)) / 2:
             return marked
     return list(_class_folders(folder))
 

@@ -24,7 +24,6 @@ from models.training.detector import DetectorLoss
 from models.training.expert import NamerLoss, Views
 from models.training.leaves import Leaf, cut_out
 from models.training.loop import DEVICE, BatchLoss, fit
-from models.training.papers import RCNN_ZOOM
 from models.training.rcnn import RcnnLoss
 from models.training.reader import ClassifierLoss
 from models.training.run import Run, describe
@@ -79,7 +78,7 @@ def _tune_detector(run: Run, base: Bundle, data: OwnData) -> None:
     def loss() -> BatchLoss:
         scenes = SceneMaker(crop=_scenes(data.splits["train"].photos, run.seed), other=[])
         if base.manifest.networks["detector"].architecture == "faster_rcnn":
-            return RcnnLoss(replace(scenes, zoom=RCNN_ZOOM))
+            return RcnnLoss(scenes)
         return DetectorLoss(scenes, first_round=before)
 
     def score(network: nn.Module) -> float:

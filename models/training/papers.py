@@ -20,11 +20,10 @@ from models.training.loop import fit
 from models.training.rcnn import RcnnLoss
 from models.training.recipe import PHOTOS
 from models.training.run import Run, describe
-from models.training.scenes import SIDE_PX, reference_scenes
+from models.training.scenes import reference_scenes
 from models.training.yolo import YoloLoss
 from models.weights import save_network
 
-RCNN_ZOOM = framing.HEIGHT_PX / SIDE_PX
 # Pixels, steps and learning rate. Small pictures teach most of it at a tenth of the cost.
 ECA_STAGES = ((160, 4500, 4e-3), (288, 800, 1.5e-3), (eca.INPUT_PX, 400, 7e-4))
 ECA_SHARES = {"lab": 58, "taiwan": 14, "field": 22, "canopy": 6}
@@ -57,7 +56,9 @@ def train_ablations(run: Run) -> None:
 
 def train_rcnn(run: Run) -> None:
     schedule, detector = run.begin("faster-rcnn", 3500, 1.2e-3), LeafRcnn(pretrained=True)
-    fit(detector, lambda: RcnnLoss(reference_scenes(run.data, zoom=RCNN_ZOOM)), schedule)
+    fit(detector, lambda: RcnnLoss(reference_scenes(run.data), whole=False), schedule)
+    schedule = run.begin("faster-rcnn-whole", 400, 4e-4)
+    fit(detector, lambda: RcnnLoss(reference_scenes(run.data)), schedule)
     save_network(detector, run.out / "detector.safetensors")
 
 
@@ -113,15 +114,15 @@ def write_paper(run: Run) -> None:
 
 
 def train_six_layer(run: Run) -> None:
-    """The paper's 25 epochs."""
+    """The paper's 25 epochs. 20 more did no better on validation data."""
     folder, classes, side_px = run.out / "six-layer", SIX_LAYER_CLASSES, six_layer.INPUT_PX
     schedule, network = run.begin("six-layer", 1300, 1.5e-3), six_layer.SixLayerCnn(len(classes))
-    change = classifiers.turned_and_shifted
-    fit(
-        network,
-        lambda: PaperLoss(_leaves(run.data), {"lab": 1}, classes, change, side_px),
-        schedule,
-    )
+
+    def loss() -> PaperLoss:
+        change = classifiers.turned_and_shifted
+        return PaperLoss(_leaves(run.data), {"lab": 1}, classes, change, side_px)
+
+    fit(network, loss, schedule)
     folder.mkdir(exist_ok=True)
     save_network(network, folder / "classifier.safetensors")
     _write_classifier(run, folder, "six_layer", side_px, classes, ["lab"])

@@ -111,7 +111,7 @@ class SceneMaker:
         return pixels, boxes
 
 
-def reference_scenes(data: Path, hard: bool = False, zoom: float = 1) -> SceneMaker:
+def reference_scenes(data: Path, hard: bool = False) -> SceneMaker:
     rng, photos = np.random.default_rng(0), read_coco(data / "field/train.json")
     tomato, other = (
         [
@@ -132,7 +132,7 @@ def reference_scenes(data: Path, hard: bool = False, zoom: float = 1) -> SceneMa
         if rng.random() < 0.5:
             pixels, _ = paint_lesions(rng, pixels, outline, pick(rng, list(LOOKS)))
         cutouts.append((pixels, outline))
-    return SceneMaker(crop=tomato, other=other, fruit=fruit, cutouts=cutouts, hard=hard, zoom=zoom)
+    return SceneMaker(crop=tomato, other=other, fruit=fruit, cutouts=cutouts, hard=hard)
 
 
 def _hides_none(box: Floats, leaves: Floats) -> bool:
