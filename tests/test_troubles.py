@@ -129,6 +129,15 @@ def test_an_upload_passes_a_backlog_that_redis_does_not_hold(farm, servers):
     url = farm.hosted.environment["LEAFSCOUT_DATABASE_URL"]
     services = Services(Settings(home=servers.settings.home, database_url=url))
     farm.queue({"first": GOOD[0]})
+    with services.database.begin() as connection:
+        connection.exec_driver_sql("""
+            CREATE TABLE public.leases (turn serial, job_id bigint, lease uuid);
+            CREATE FUNCTION public.note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN
+                INSERT INTO public.leases VALUES (DEFAULT, NEW.id, NEW.lease); RETURN NULL;
+            END';
+            CREATE TRIGGER note AFTER UPDATE OF state ON leafscout.jobs FOR EACH ROW
+                WHEN (NEW.state = 'running') EXECUTE FUNCTION public.note()
+        """)
     backlog = [stored_object(farm.bucket, f"{n}.jpg", "0", NOON) for n in range(5000)]
     Arrivals(services, NOTHING_KNOWN, Priority.SCHEDULE).admit(backlog)
     assert Redis.from_url(servers.redis_url).llen(NAME) == MOST_MESSAGES
@@ -139,14 +148,13 @@ def test_an_upload_passes_a_backlog_that_redis_does_not_hold(farm, servers):
     farm.start_worker()
     eventually(lambda: ("failed", 1) in farm.jobs())
     [job] = api("/jobs", {"keys": ["upload.jpg"]})["jobs"]
+    [(accepted_after,)] = farm.ask("SELECT max(turn) FROM public.leases")
     eventually(lambda: api(f"/jobs/{job}")["state"] == "done")
-    # Each batch is one transaction, so its jobs share their time.
     [(batches,)] = farm.ask(f"""
-        SELECT count(DISTINCT other.finished_at) FROM leafscout.jobs upload, leafscout.jobs other
-        WHERE upload.id = {job} AND other.finished_at > upload.queued_at
-            AND other.finished_at < upload.finished_at
+        SELECT count(DISTINCT lease) FROM public.leases WHERE turn > {accepted_after}
+            AND turn < (SELECT min(turn) FROM public.leases WHERE job_id = {job})
     """)
-    assert batches <= 4
+    assert batches <= 2
     assert ("queued", 0) in farm.jobs()
 
 
