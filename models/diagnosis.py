@@ -7,7 +7,9 @@ from models.bundle import Manifest
 from models.classes import HEALTHY
 from models.findings import Outcome
 
-VISIBLE_SEVERITY_PCT = 1
+VISIBLE_SEVERITY_PCT, PLAIN_SEVERITY_PCT = 1, 5
+SURELY_SICK = 0.95
+SURE_WHEN_TINTED = 0.9
 SURE_ALONE = 0.7
 
 
@@ -33,7 +35,7 @@ def class_chances(logits: Floats, readable: Mask, manifest: Manifest) -> Floats:
 
 
 def decide(
-    chances: Floats, usable: bool, tomato: bool, manifest: Manifest
+    chances: Floats, usable: bool, tomato: bool, manifest: Manifest, tinted: bool = False
 ) -> tuple[Outcome, str | None, float]:
     """A leaf's outcome, its diagnosis if it has one, and the confidence in that answer."""
     calibration = manifest.calibration
@@ -47,8 +49,11 @@ def decide(
         return "diagnosed", HEALTHY, confidence
     if 1 - healthy < calibration.diseased_above:
         return "uncertain", None, confidence
-    if likeliest != HEALTHY and confidence >= calibration.named_above:
+    named_above = max(calibration.named_above, SURE_WHEN_TINTED * tinted)
+    if likeliest != HEALTHY and confidence >= named_above:
         return "diagnosed", likeliest, confidence
+    if tinted:  # Under grow lights, a healthy leaf's gloss passes for a disease of no one kind.
+        return "uncertain", None, confidence
     return "diseased", None, 1 - healthy
 
 
@@ -59,6 +64,9 @@ def has_symptoms(chances: Floats, severity_pct: float, manifest: Manifest) -> bo
     nearly 1 with no evidence for any of them.
     """
     lesionless = chances[np.isin(manifest.classes, manifest.without_lesions)].sum()
+    # Glints and dry tips give a healthy leaf a few percent of lesions.
+    sure = 1 - chances[manifest.classes.index(HEALTHY)] >= SURELY_SICK
+    least_pct = VISIBLE_SEVERITY_PCT if sure else PLAIN_SEVERITY_PCT
     # Boxes miss too many lesions for their lack to mean anything.
-    shown = severity_pct >= VISIBLE_SEVERITY_PCT or manifest.estimates_severity
+    shown = severity_pct >= least_pct or manifest.estimates_severity
     return bool(shown or lesionless > 0.5)

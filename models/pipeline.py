@@ -146,7 +146,7 @@ class Pipeline:
 
     def _leaf(self, reading: Reading, chances: Floats, usable: bool, tomato: bool) -> Leaf:
         manifest = self.bundle.manifest
-        outcome, diagnosis, confidence = decide(chances, usable, tomato, manifest)
+        outcome, diagnosis, confidence = decide(chances, usable, tomato, manifest, reading.tinted)
         rated = outcome in ("diagnosed", "diseased") and diagnosis not in manifest.without_lesions
         spotted = rated and diagnosis != HEALTHY
         lesion_above = manifest.calibration.lesion_above if spotted else None
@@ -156,8 +156,7 @@ class Pipeline:
         elif (
             measured
             and outcome == "diseased"
-            # Under grow lights, a healthy leaf's gloss passes for a disease of no one kind.
-            and (reading.tinted or not has_symptoms(chances, measured.severity_pct, manifest))
+            and not has_symptoms(chances, measured.severity_pct, manifest)
         ):
             outcome, confidence, rated = "uncertain", float(chances.max()), False
         return Leaf(

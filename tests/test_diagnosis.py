@@ -79,3 +79,12 @@ def test_chances_spread_over_every_disease_are_no_symptom():
     assert not has_symptoms(spread, 0.2, MANIFEST)
     assert has_symptoms(spread, 4, MANIFEST)
     assert has_symptoms(chances(mosaic_virus=0.4, spider_mites=0.4, leaf_mold=0.2), 0, MANIFEST)
+
+
+@pytest.mark.parametrize(
+    ("healthy", "severity_pct", "shown"), [(0.08, 3, False), (0.08, 6, True), (0.02, 3, True)]
+)
+def test_a_few_marks_make_a_leaf_diseased_only_if_it_is_surely_sick(healthy, severity_pct, shown):
+    manifest = open_bundle().manifest
+    chances = np.array([healthy, *[(1 - healthy) / 12] * 12])
+    assert has_symptoms(chances, severity_pct, manifest) == shown
