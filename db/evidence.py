@@ -61,7 +61,7 @@ def read_ground(connection: Connection, field: str, day: date) -> Ground:
         sites=sites,
         hotspots={site for [site] in hot},
         positions=read(
-            f"SELECT longitude, latitude FROM {PHOTOS} WHERE {ON_DAY} AND latitude < 91"
+            f"SELECT longitude, latitude FROM {PHOTOS} WHERE {ON_DAY} AND latitude IS NOT NULL"
         ),
         idle_cameras=[each for each in cameras if each.camera not in seen],
     )

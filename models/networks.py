@@ -1,7 +1,7 @@
 """The networks of a bundle. Each takes batches of 8-bit RGB pixels, channels last."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import timm
 import torch
@@ -111,15 +111,8 @@ class LeafClassifier(nn.Module):
         self.backbone = body
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(body.head_hidden_size, classes + 1))
         # The first layers see only edges and colours, yet would take half of training's time.
-        self._fixed = [body.conv_stem, body.bn1, *body.blocks[:2]]
-        for layer in self._fixed:
+        for layer in (body.conv_stem, body.bn1, *body.blocks[:2]):
             layer.requires_grad_(False)
-
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        for layer in self._fixed:
-            layer.eval()
-        return self
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         features = self.backbone(normalise(pixels, self.backbone.conv_stem.weight.dtype))

@@ -45,9 +45,9 @@ class Pipeline:
             found = list(map(whole_frame, pictures)) if cropped else self.detect(pictures)
         with timed("classify"):
             readings = self.read(pictures, found)
-            self.spot(
-                [each for each in doubtful(chain(*readings), self.bundle.manifest) if each.usable]
-            )
+            if self.bundle.manifest.estimates_severity:
+                usable = (each for each in chain(*readings) if each.usable)
+                self.spot(doubtful(usable, self.bundle.manifest))
         with timed("measure"):
             return [self.judge(*each, cropped) for each in zip(photos, readings, strict=True)]
 

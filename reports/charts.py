@@ -24,6 +24,7 @@ from db.surveys import Survey
 
 METRES_A_DEGREE = 111_320
 UNSAMPLED = "#c9cdcb"
+SHADES = colormaps["YlOrBr"]
 HOTSPOT = "#0072b2"
 CURVE_COLOURS = ("#000000", "#d55e00", "#0072b2", "#009e73")  # Okabe and Ito's.
 MARKERS = "os^D"
@@ -32,7 +33,7 @@ CELL_M = np.array([[-5, -5], [5, -5], [5, 5], [-5, 5]])
 
 def shade(incidence: float | None) -> str:
     """From pale to dark, so that it reads in grey and with any colour vision."""
-    return UNSAMPLED if incidence is None else to_hex(colormaps["YlOrBr"](incidence))
+    return UNSAMPLED if incidence is None else to_hex(SHADES(incidence))
 
 
 def curve_names(focus: Survey) -> list[str]:
@@ -82,15 +83,11 @@ class Charts:
         # In a wide field a cell is drawn larger than it is, so that it can be seen.
         size = max(1, height_m / 500)
         sites.sort(key=lambda each: (each.site in ground.hotspots, each.incidence or 0))
-        hot = np.array([each.site in ground.hotspots for each in sites])
+        hot = np.array([False] * len(idle) + [each.site in ground.hotspots for each in sites])
         cells = metres([(each.longitude, each.latitude) for each in (*idle, *sites)])
-        shades = np.ma.masked_invalid(
-            np.array([None] * len(idle) + [each.incidence for each in sites], float)
-        )
-        hot = np.concatenate([np.zeros(len(idle), bool), hot])
         squares = PolyCollection(
             list(cells[:, None] + CELL_M * size),
-            facecolors=colormaps["YlOrBr"].with_extremes(bad=UNSAMPLED)(shades),
+            facecolors=[UNSAMPLED] * len(idle) + [shade(each.incidence) for each in sites],
             edgecolors=[HOTSPOT if each else "#888888" for each in hot],
             linewidths=0.3 + 2 * hot,
         )

@@ -1,17 +1,25 @@
 """How many of the labelled leaves are found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from models.classes import HEALTHY
 from models.datasets import LabelledPhoto, read_pixels
 from models.evaluation.answers import Answer
 from models.evaluation.figure import Figure, bootstrap, mean
-from models.metrics import average_precision, score_hits
+from models.metrics import Hits, average_precision, score_hits
 from models.pipeline import Pipeline
 
 LOWEST_SCORE = 0.03
 DATA = "field, tomato"
+
+
+def leaf_hits(pipeline: Pipeline, photos: Iterable[LabelledPhoto]) -> list[Hits]:
+    """Of every box that the detector gives, however unsure."""
+    return [
+        score_hits(pipeline.detect([read_pixels(photo.path)], LOWEST_SCORE)[0], photo.boxes)
+        for photo in photos
+    ]
 
 
 def detection_figures(
@@ -21,10 +29,7 @@ def detection_figures(
     missed: Sequence[tuple[Path, str]],
 ) -> Iterator[Figure]:
     tomato = {photo.path: photo for photo in photos if photo.tomato}
-    hits = [
-        score_hits(pipeline.detect([read_pixels(path)], LOWEST_SCORE)[0], photo.boxes)
-        for path, photo in tomato.items()
-    ]
+    hits = leaf_hits(pipeline, tomato.values())
     leaves = [(each.photo, each.label, True) for each in answers if each.photo in tomato]
     leaves += [(path, label, False) for path, label in missed if path in tomato]
     yield bootstrap("Leaf AP50", DATA, len(leaves), hits, average_precision)

@@ -11,7 +11,7 @@ from models.datasets import LabelledPhoto, read_coco, read_pixels
 from models.detection import Detections
 from models.evaluation import diagnoses
 from models.evaluation.answers import answer_singles
-from models.evaluation.detection import DATA, LOWEST_SCORE
+from models.evaluation.detection import DATA, LOWEST_SCORE, leaf_hits
 from models.evaluation.figure import Figure, bootstrap, mean, ratio
 from models.evaluation.sets import single_leaves_of
 from models.metrics import Hits, average_precision, match, score_hits
@@ -55,8 +55,7 @@ def five_class_figures(pipeline: Pipeline, data: Path, split: str) -> Iterator[F
 
 def leaf_box_figures(pipeline: Pipeline, data: Path, split: str) -> Iterator[Figure]:
     photos = [photo for photo in read_coco(data / f"field/{split}.json") if photo.tomato]
-    found = [pipeline.detect([read_pixels(photo.path)], LOWEST_SCORE)[0] for photo in photos]
-    hits = [score_hits(each, photo.boxes) for each, photo in zip(found, photos, strict=True)]
+    hits = leaf_hits(pipeline, photos)
     yield from _box_figures(
         "Leaf {} at IoU 0.5", DATA, hits, pipeline.bundle.manifest.calibration.leaf_above
     )

@@ -1,6 +1,6 @@
 """MobileNetV2, which both papers' detectors stand on."""
 
-from typing import Any, Self
+from typing import Any
 
 import timm
 from torch import Tensor, nn
@@ -19,15 +19,8 @@ class MobileNetV2(nn.Module):
             BACKBONE, pretrained=pretrained, features_only=True, out_indices=(2, 3, 4)
         )
         self.body = body
-        self._fixed = [body.conv_stem, body.bn1, *body.blocks[:3]] if frozen else []
-        for layer in self._fixed:
+        for layer in (body.conv_stem, body.bn1, *body.blocks[:3]) if frozen else ():
             layer.requires_grad_(False)
-
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        for layer in self._fixed:
-            layer.eval()
-        return self
 
     def forward(self, normalised: Tensor) -> list[Tensor]:
         return list(self.body(normalised))

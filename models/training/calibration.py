@@ -13,10 +13,10 @@ from models.detection import Detections
 from models.diagnosis import class_chances
 from models.evaluation import diagnoses
 from models.evaluation.answers import answer_photos, answer_singles
-from models.evaluation.detection import LOWEST_SCORE
+from models.evaluation.detection import LOWEST_SCORE, leaf_hits
 from models.evaluation.papers import lesions_of, read_lesions
 from models.evaluation.sets import LabelledSet, is_crop
-from models.metrics import concordance, precision_recall, score_hits
+from models.metrics import Hits, concordance, precision_recall, score_hits
 from models.pipeline import Pipeline, whole_frame
 from models.reading import Reading
 
@@ -60,7 +60,8 @@ def calibrate(pipeline: Pipeline, validation: LabelledSet) -> Calibration:
     if len(of_healthy := healthy[labels == HEALTHY]):
         thresholds["diseased_above"] = max(0.5, np.quantile(1 - of_healthy, 1 - FALSE_ALARMS))
     if photos := [photo for photo in validation.photos if photo.tomato]:
-        thresholds["leaf_above"] = _leaf_above(pipeline, photos)
+        # Recall counts double, since many "false" boxes are leaves with no label.
+        thresholds["leaf_above"] = _best_score(leaf_hits(pipeline, photos), recall_worth=2)
     if others := [leaf for each in whole + single for leaf, label in each if not is_crop(label)]:
         thresholds["tomato_above"] = _equal_error(
             [leaf for each in groups for leaf, _ in each], others
@@ -96,7 +97,8 @@ def lesion_above_by_severity(folder: Path, pipeline: Pipeline) -> float:
 def lesion_above_by_boxes(labels: Path, pipeline: Pipeline) -> float:
     photos = read_coco(labels)
     found = [lesions_of(pipeline, each, LOWEST_SCORE) for each in read_lesions(pipeline, photos)]
-    return round(_best_score(found, photos, recall_worth=1), 3)
+    hits = list(map(score_hits, found, (photo.boxes for photo in photos)))
+    return round(_best_score(hits, recall_worth=1), 3)
 
 
 def _read_labelled(pipeline: Pipeline, photo: LabelledPhoto) -> Group:
@@ -139,18 +141,8 @@ def _equal_error(crop: Sequence[Reading], others: Sequence[Reading]) -> float:
     )
 
 
-def _leaf_above(pipeline: Pipeline, photos: Sequence[LabelledPhoto]) -> float:
-    """Recall counts double, since many "false" boxes are leaves with no label."""
-    found = [pipeline.detect([read_pixels(photo.path)], LOWEST_SCORE)[0] for photo in photos]
-    return _best_score(found, photos, recall_worth=2)
-
-
-def _best_score(
-    found: Sequence[Detections], photos: Sequence[LabelledPhoto], recall_worth: float
-) -> float:
-    scores, precision, recall = precision_recall(
-        list(map(score_hits, found, (photo.boxes for photo in photos)))
-    )
+def _best_score(hits: Sequence[Hits], recall_worth: float) -> float:
+    scores, precision, recall = precision_recall(hits)
     if not len(scores):
         return LOWEST_SCORE
     return float(

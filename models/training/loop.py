@@ -67,6 +67,10 @@ def _run(
     first: int,
 ) -> None:
     network.train()
+    # A frozen layer keeps its statistics too.
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+            layer.eval()
     started, losses = time.monotonic(), learning_curve(schedule.checkpoint)
     for step in range(first + 1, schedule.steps + 1):
         rng = np.random.default_rng([schedule.seed, step])

@@ -12,11 +12,11 @@ from torch import nn
 from models.bundle import Bundle, Manifest, Role
 from models.classes import WITHOUT_LESIONS
 from models.datasets import LabelledPhoto, read_pixels
-from models.evaluation.detection import LOWEST_SCORE
+from models.evaluation.detection import leaf_hits
 from models.evaluation.sets import LabelledSet, is_crop
 from models.expert import LeafExpert, Namer
 from models.labels.own import OwnData
-from models.metrics import average_precision, score_hits
+from models.metrics import average_precision
 from models.photo import resize
 from models.pipeline import Pipeline, whole_frame
 from models.render.scene import draw_soil
@@ -84,8 +84,7 @@ def _tune_detector(run: Run, base: Bundle, data: OwnData) -> None:
     def score(network: nn.Module) -> float:
         save_network(network, run.out / "detector.safetensors")
         pipeline = run.open(run.out, _manifest(run, base, data.classes()))
-        found = (pipeline.detect([read_pixels(each.path)], LOWEST_SCORE)[0] for each in photos)
-        return average_precision(list(map(score_hits, found, (each.boxes for each in photos))))
+        return average_precision(leaf_hits(pipeline, photos))
 
     schedule, detector = (
         run.begin("detector", 300, 3e-4),
