@@ -4,7 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
-"""Height x width x RGB, or a batch of such."""
+"""Height x width x RGB, or a batch of such.
+
+With a GPU, a photo and what is cut from it are tensors of this layout: see `models.imaging`.
+"""
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]

@@ -6,14 +6,18 @@ from models.arrays import Floats, Mask
 
 
 def areas_xyxy(boxes: Floats) -> Floats:
-    return np.prod(np.maximum(boxes[..., 2:] - boxes[..., :2], 0), axis=-1)
+    sides = np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
+    return sides[..., 0] * sides[..., 1]
 
 
 def overlap_xyxy(first: Floats, second: Floats) -> Floats:
     """The area shared by each pair of boxes."""
-    low = np.maximum(first[:, None, :2], second[None, :, :2])
-    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    return areas_xyxy(np.concatenate([low, high], axis=-1))
+    across, down = (
+        np.minimum(first[:, None, axis + 2], second[:, axis + 2])
+        - np.maximum(first[:, None, axis], second[:, axis])
+        for axis in (0, 1)
+    )
+    return np.maximum(across, 0) * np.maximum(down, 0)
 
 
 def iou_xyxy(first: Floats, second: Floats) -> Floats:
@@ -38,16 +42,29 @@ def bounds_xyxy(mask: Mask) -> Floats:
     return np.array([xs[0], ys[0], xs[-1] + 1, ys[-1] + 1], np.float32)
 
 
+def moved_into_xyxy(
+    boxes: np.ndarray, turn: np.ndarray, shift: np.ndarray, size: tuple[int, int]
+) -> tuple[Floats, np.ndarray]:
+    """Each box after a move, cut to a window of this size, and the share of it that is left."""
+    corners = boxes.reshape(-1, 2, 2) @ turn.T + shift
+    whole = np.hstack([corners.min(axis=1), corners.max(axis=1)]).astype(np.float32)
+    seen = clip_xyxy(whole, *size)
+    return seen, areas_xyxy(seen) / np.maximum(areas_xyxy(whole), np.float32(1e-6))
+
+
 def merge_xyxy(boxes: Floats, scores: Floats, same_iou: float = 0.5) -> tuple[Floats, Floats]:
     """Keep one box per object, best first, placed by a vote of the boxes that it suppresses."""
     order = np.argsort(-scores, kind="stable")
-    boxes, scores = boxes[order], scores[order]
-    merged, kept = [], []
-    while len(boxes):
-        iou = iou_xyxy(boxes[:1], boxes)[0]
-        iou[0] = 1
-        votes = np.where(iou > 0.65, scores**2, 0)
-        merged.append(votes @ boxes / votes.sum())
-        kept.append(scores[0])
-        boxes, scores = boxes[iou <= same_iou], scores[iou <= same_iou]
+    boxes, scores, areas = boxes[order], scores[order], areas_xyxy(boxes[order])
+    merged, kept, left = [], [], np.ones(len(boxes), bool)
+    columns, weights = np.asfortranarray(boxes), scores**2
+    for at in range(len(boxes)):
+        if left[at]:
+            shared = overlap_xyxy(boxes[at : at + 1], columns)[0]
+            iou = shared / np.maximum(areas + areas[at] - shared, 1e-6)
+            iou[at] = 1
+            votes = weights * (left & (iou > 0.65))
+            merged.append(votes @ boxes / votes.sum())
+            kept.append(scores[at])
+            left &= iou <= same_iou
     return np.array(merged, np.float32).reshape(-1, 4), np.array(kept, np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from models.arrays import Floats, Pixels
 from models.boxes import clip_xyxy, pad_xyxy
 from models.findings import Box
-from models.photo import resize
+from models.imaging import resize
 
 PADDING = 0.06
 

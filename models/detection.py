@@ -7,15 +7,17 @@ import numpy as np
 
 from models.arrays import Floats, Mask, Pixels, logit, sigmoid
 from models.boxes import areas_xyxy, clip_xyxy, merge_xyxy, overlap_xyxy
-from models.photo import halve, resize
+from models.imaging import resize, shrink, window
 
 SMALLEST_PHOTO_PX = 48
 # The detector sees leaves down to 24 px, so this scale shows it those of 64 px.
 FINEST_SCALE = 24 / 64
 ZOOM_STEP = 3
-OVERLAP = 0.25
-CANDIDATES_PER_TILE = 600
-GREY = 114
+# A zoom is seen in as few tiles as will hold it, since overlaps are paid for twice. Few sizes keep
+# a runtime from preparing for new ones.
+ZOOM_SIDES_PX = (640, 896, 1152)
+OVERLAP_PX = 128
+CELLS_A_CANDIDATE = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,7 @@ class Detections:
 
 
 def cut_tiles(pixels: Pixels, side_px: int) -> list[Tile]:
-    """The whole photo in one tile and, if it is large, overlapping tiles at closer zooms."""
+    """The whole photo in one tile and, if it is large, larger tiles at closer zooms."""
     size = np.array(pixels.shape[1::-1])
     if size.min() < SMALLEST_PHOTO_PX:
         return []
@@ -45,23 +47,27 @@ def cut_tiles(pixels: Pixels, side_px: int) -> list[Tile]:
         scales.append(min(scales[-1] * ZOOM_STEP, FINEST_SCALE))
     tiles = []
     for level, scale in reversed(list(enumerate(scales))):
-        width, height = np.maximum(np.round(size * scale), 1).astype(int)
-        pixels = halve(pixels, width, height)
+        width, height = np.maximum(np.round(size * scale), 1).astype(int).tolist()
+        pixels = shrink(pixels, width, height)
         scaled = resize(pixels, width, height)
-        for top in _starts(height, side_px):
-            for left in _starts(width, side_px):
-                part = scaled[max(top, 0) : top + side_px, max(left, 0) : left + side_px]
-                tile = np.full((side_px, side_px, 3), GREY, np.uint8)
-                tile[max(-top, 0) :, max(-left, 0) :][: part.shape[0], : part.shape[1]] = part
+        across, down = (_zoom_side(each) if level else side_px for each in (width, height))
+        for top in _starts(height, down):
+            for left in _starts(width, across):
+                tile = window(scaled, left, top, across, down)
                 origin, extent = np.array([[left, top], [width, height]], np.float32)
                 tiles.append(Tile(pixels=tile, level=level, origin=origin, scaled=extent))
     return tiles
 
 
+def _zoom_side(length: int) -> int:
+    """The side whose tiles cover the length with the fewest pixels."""
+    return min(ZOOM_SIDES_PX, key=lambda side_px: side_px * len(_starts(length, side_px)))
+
+
 def _starts(length: int, side_px: int) -> list[int]:
     if length <= side_px:
         return [(length - side_px) // 2]
-    count = 1 + int(np.ceil((length - side_px) / (side_px * (1 - OVERLAP))))
+    count = 1 + int(np.ceil((length - side_px) / (side_px - OVERLAP_PX)))
     return [round(start) for start in np.linspace(0, length - side_px, count)]
 
 
@@ -97,15 +103,15 @@ def _whole_leaves(
     tile: Tile, logits: Floats, distances: Floats, above: float
 ) -> tuple[Floats, Floats]:
     """A tile's boxes, as shares of the photo, without those that a seam cuts."""
-    side_px = len(tile.pixels)
+    size = np.array(tile.pixels.shape[1::-1])
     rows, columns = np.nonzero(logits > logit(above))
-    best = np.argsort(-logits[rows, columns])[:CANDIDATES_PER_TILE]
+    best = np.argsort(-logits[rows, columns])[: logits.size // CELLS_A_CANDIDATE]
     rows, columns = rows[best], columns[best]
-    centres = (np.stack([columns, rows], axis=1) + 0.5) * side_px / len(logits)
+    centres = (np.stack([columns, rows], axis=1) + 0.5) * size[1] / len(logits)
     reach = distances[rows, columns]
     boxes = np.hstack([centres - reach[:, :2], centres + reach[:, 2:]]).astype(np.float32)
-    seams = np.concatenate([tile.origin > 0, tile.origin + side_px < tile.scaled])
-    touches = np.hstack([boxes[:, :2] < 6, boxes[:, 2:] > side_px - 6])
+    seams = np.concatenate([tile.origin > 0, tile.origin + size < tile.scaled])
+    touches = np.hstack([boxes[:, :2] < 6, boxes[:, 2:] > size - 6])
     whole = ~(touches & seams).any(axis=1)
     boxes += np.tile(tile.origin, 2)
     boxes /= np.tile(tile.scaled, 2)

@@ -11,12 +11,19 @@ log = logging.getLogger(__name__)
 WEIGHTS = "model.safetensors"
 
 
+def kept_backbone(name: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    kept = try_to_load_from_cache(f"timm/{name}", WEIGHTS)
+    return Path(kept) if isinstance(kept, str) else None
+
+
 def fetch_backbone(name: str) -> Path:
     """Once it is in Hugging Face's cache, no network is needed."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download
 
-    if isinstance(kept := try_to_load_from_cache(f"timm/{name}", WEIGHTS), str):
-        return Path(kept)
+    if kept := kept_backbone(name):
+        return kept
     log.info("Downloading timm/%s (about 350 MB) from Hugging Face, once", name)
     try:
         return Path(hf_hub_download(f"timm/{name}", WEIGHTS))

@@ -1,5 +1,6 @@
-"""The largest photo that is accepted. Both limits are checked before memory is spent."""
+"""The largest photo that is accepted, checked before memory is spent, and the cores at hand."""
 
+import os
 import stat
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from models.errors import UnreadablePhotoError
 
 MAX_BYTES = 256 * 2**20
 MAX_PIXELS = 210_000_000
+CORES = len(os.sched_getaffinity(0))
 
 
 def check_size(size_bytes: int) -> None:

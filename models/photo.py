@@ -3,9 +3,9 @@
 import io
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import pillow_heif
 import simplejpeg
@@ -14,6 +14,7 @@ from PIL.ExifTags import Base
 
 from models.arrays import Pixels
 from models.errors import UnreadablePhotoError
+from models.imaging import on_host, resize, upright
 from models.limits import MAX_PIXELS
 from models.metadata import Metadata, read_metadata
 
@@ -42,12 +43,13 @@ class DamagedPhotoError(UnreadablePhotoError):
         self.metadata = metadata
 
 
-def decode(data: bytes) -> Photo:
+def decode(data: bytes, quicker: Callable[[bytes], Pixels | None] | None = None) -> Photo:
+    """`quicker` is offered each JPEG that needs no change of colours, and may decline."""
     metadata = Metadata()
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
         metadata = read_metadata(image)
-        pixels = _srgb(image, data) if image.mode in COLOUR_MODES else None
+        pixels = _srgb(image, data, quicker) if image.mode in COLOUR_MODES else None
         # Read after decoding: the TIFF and HEIF decoders turn the photo and clear the tag.
         orientation = image.getexif().get(Base.Orientation)
     except UnidentifiedImageError:
@@ -58,19 +60,24 @@ def decode(data: bytes) -> Photo:
         cause = f"cut off or damaged: {' '.join(str(error).split())}"
     else:
         if pixels is not None and not _is_grey(pixels):
-            return Photo(pixels=_upright(pixels, orientation), metadata=metadata)
+            return Photo(pixels=upright(pixels, orientation), metadata=metadata)
         cause = "greyscale, thermal or single-band: a diagnosis needs a colour photo"
     raise DamagedPhotoError(cause, metadata)
 
 
-def _srgb(image: Image.Image, data: bytes) -> Pixels:
+def _srgb(
+    image: Image.Image, data: bytes, quicker: Callable[[bytes], Pixels | None] | None
+) -> Pixels:
     profile = _foreign_profile(image)
     if image.format in ("JPEG", "MPO"):
+        plain = image.mode == "RGB" and profile is None
+        if plain and quicker and (decoded := quicker(data)) is not None:
+            return decoded
         # This decoder is faster than Pillow, and notices data lost in the middle of a file. It
         # also objects to harmless quirks of some cameras, which are left to Pillow.
         try:
             pixels: Pixels = simplejpeg.decode_jpeg(data, strict=True)
-            if image.mode == "RGB" and profile is None:
+            if plain:
                 return pixels
         except ValueError as error:
             if LOST_DATA.search(str(error)):
@@ -95,34 +102,13 @@ def _foreign_profile(image: Image.Image) -> ImageCms.ImageCmsProfile | None:
 
 def _is_grey(pixels: Pixels) -> bool:
     """Night-vision cameras save grey pictures in colour files. A blank frame is not one."""
-    sample = pixels[::16, ::16]
-    return bool(sample.size > 48 and np.ptp(sample) > 16 and np.ptp(sample, axis=2).max() <= 1)
-
-
-def _upright(pixels: Pixels, orientation: object) -> Pixels:
-    if orientation in (5, 6, 7, 8):
-        pixels = np.asarray(cv2.transpose(pixels), np.uint8)
-    for flip, orientations in ((1, (2, 6)), (-1, (3, 7)), (0, (4, 8))):
-        if orientation in orientations:
-            pixels = np.asarray(cv2.flip(pixels, flip), np.uint8)
-    return pixels
-
-
-def halve(pixels: Pixels, width: int, height: int) -> Pixels:
-    """Halve the pixels for as long as they stay at least the given size."""
-    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
-        size = (pixels.shape[1] // 2, pixels.shape[0] // 2)
-        even = pixels[: size[1] * 2, : size[0] * 2]
-        pixels = np.asarray(cv2.resize(even, size, interpolation=cv2.INTER_AREA), np.uint8)
-    return pixels
-
-
-def resize(pixels: Pixels, width: int, height: int) -> Pixels:
-    """Resize without aliasing, and much faster than averaging areas at an odd ratio."""
-    return np.asarray(cv2.resize(halve(pixels, width, height), (width, height)), np.uint8)
+    [sample] = on_host([pixels[::16, ::16]])
+    planes = np.ascontiguousarray(sample.transpose(2, 0, 1))
+    return bool(planes.size > 48 and np.ptp(planes) > 16 and np.ptp(planes, axis=0).max() <= 1)
 
 
 def thumbnail_jpeg(pixels: Pixels, side_px: int) -> bytes:
     scale = min(1, side_px / max(pixels.shape))
     height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
-    return bytes(simplejpeg.encode_jpeg(resize(pixels, width, height), 78, colorsubsampling="420"))
+    small = np.ascontiguousarray(resize(pixels, width, height))
+    return bytes(simplejpeg.encode_jpeg(small, 78, colorsubsampling="420"))

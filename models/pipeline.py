@@ -1,8 +1,9 @@
 """Photos in, findings out. Workers, `diagnose` and `evaluate` all go through here."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from models.detection import Detections, cut_tiles, join_tiles
 from models.diagnosis import class_chances, decide, has_symptoms
 from models.estimate import estimate, likeliest_spots
 from models.findings import Findings, Leaf
+from models.imaging import resize
 from models.papers.framing import frame, unframe
-from models.photo import Photo, resize
+from models.photo import Photo
 from models.quality import verdict
 from models.reading import Reading, blank_readings, doubtful, for_expert
 from models.runtimes import Runtime
@@ -59,11 +61,20 @@ class Pipeline:
             framed = zip(pictures, *outputs, strict=True)
             return [unframe(pixels, scores, boxes, above) for pixels, scores, boxes in framed]
         tiles = [cut_tiles(pixels, detector.input_px) for pixels in pictures]
-        flat = [tile for each in tiles for tile in each]
-        outputs = self.run("detector", [tile.pixels for tile in flat])
-        seen = zip(flat, *outputs, strict=True)
+        by_shape: dict[tuple[int, ...], list[Pixels]] = defaultdict(list)
+        for tile in chain(*tiles):
+            by_shape[tile.pixels.shape].append(tile.pixels)
+        outputs_of: dict[tuple[int, ...], Iterator[tuple[Floats, Floats]]] = {}
+        for shape, images in by_shape.items():
+            logits, distances = self.run("detector", images)
+            outputs_of[shape] = zip(logits, distances, strict=True)
         return [
-            join_tiles(list(islice(seen, len(each))), pixels.shape[1], pixels.shape[0], above)
+            join_tiles(
+                [(tile, *next(outputs_of[tile.pixels.shape])) for tile in each],
+                pixels.shape[1],
+                pixels.shape[0],
+                above,
+            )
             for pixels, each in zip(pictures, tiles, strict=True)
         ]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from models.arrays import Pixels
 from models.crops import Crop
-from models.photo import resize
+from models.imaging import on_host, resize
 
 LOOK_PX = 112
 GOOD, NO_LEAVES = "good", "no_leaves"
@@ -45,14 +45,18 @@ ADVICE = {name: limits.advice for name, limits in LIMITS.items()} | {
 }
 
 
-def measure_quality(crop: Crop) -> dict[str, float]:
-    """A value for each of `LIMITS`."""
-    x0, y0, x1, y1 = crop.box
-    return _optics(crop.pixels) | {"leaves_too_small": min(x1 - x0, y1 - y0)}
+def measure_quality(crops: Sequence[Crop]) -> list[dict[str, float]]:
+    """For each crop, a value for each of `LIMITS`."""
+    sizes = (min(x1 - x0, y1 - y0) for x0, y0, x1, y1 in (each.box for each in crops))
+    optics = _optics([each.pixels for each in crops])
+    return [its | {"leaves_too_small": size} for its, size in zip(optics, sizes, strict=True)]
 
 
-def _optics(pixels: Pixels) -> dict[str, float]:
-    small = resize(pixels, LOOK_PX, LOOK_PX)
+def _optics(pictures: Sequence[Pixels]) -> list[dict[str, float]]:
+    return list(map(_look_at, on_host([resize(each, LOOK_PX, LOOK_PX) for each in pictures])))
+
+
+def _look_at(small: Pixels) -> dict[str, float]:
     red, green, blue, _ = cv2.mean(
         small[LOOK_PX // 4 : -LOOK_PX // 4, LOOK_PX // 4 : -LOOK_PX // 4]
     )
@@ -91,7 +95,7 @@ def _is_cut_off(crop: Crop) -> bool:
 def verdict(pixels: Pixels, leaves: Sequence[dict[str, float]]) -> str:
     """`GOOD`, or a key of `ADVICE`. Of several flaws it names the one that causes the others."""
     # Bare soil and sky are not green either, so only leaves can show a cast.
-    judged = leaves or [_optics(pixels) | {"colour_cast": np.inf}]
+    judged = leaves or [_optics([pixels])[0] | {"colour_cast": np.inf}]
     poor = Counter(
         name for each in judged for name, value in each.items() if value < LIMITS[name].poor_below
     )

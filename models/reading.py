@@ -55,7 +55,7 @@ class Reading:
 
 def blank_readings(crops: Sequence[Crop], scores: Floats, manifest: Manifest) -> list[Reading]:
     """One photo's leaves, before any network has seen them."""
-    measures = list(map(measure_quality, crops))
+    measures = measure_quality(crops)
     return [
         Reading(
             crop=crop,

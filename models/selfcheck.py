@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from models.arrays import Pixels
-from models.photo import resize
+from models.imaging import resize
 from models.pipeline import Pipeline
 from models.render.leaf import draw_leaflet
 

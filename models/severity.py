@@ -30,6 +30,7 @@ def measure(crop: Crop, masks: Floats, lesion_above: float | None) -> Measuremen
     size = crop.pixels.shape[1::-1]
     origin = np.array(crop.window[:2])
     scale = (np.array(crop.window[2:]) - origin) / size
+    px_a_cell = float(scale.prod())
     x0, y0, x1, y1 = ((np.reshape(crop.box, (2, 2)) - origin) / scale).round().astype(int).flat
 
     def in_photo(contour: np.ndarray, tolerance: float) -> Outline:
@@ -52,35 +53,33 @@ def measure(crop: Crop, masks: Floats, lesion_above: float | None) -> Measuremen
     if lesion_above is not None:
         logits = np.asarray(cv2.resize(masks[1], size), np.float32)
         spots = (logits > logit(lesion_above)) & blade
-        _, numbers, pieces, _ = cv2.connectedComponentsWithStats(spots)
-        for number, (x, y, width, height, area) in enumerate(pieces.tolist()[1:], 1):
-            if area < SMALLEST_LESION_CROP_PX:
-                continue
+        _, numbers, pieces, _ = cv2.connectedComponentsWithStats(spots, ltype=cv2.CV_16U)
+        corners, sizes, areas = pieces[:, :2], pieces[:, 2:4], pieces[:, 4]
+        lows = np.floor((corners - RIM_CROP_PX) * scale + origin).clip(min=crop.box[:2])
+        highs = np.ceil((corners + sizes + RIM_CROP_PX) * scale + origin).clip(max=crop.box[2:])
+        boxes = np.hstack([lows, highs]).astype(int).tolist()
+        kept = (areas >= SMALLEST_LESION_CROP_PX) & (lows < highs).all(axis=1)
+        for number in (np.flatnonzero(kept[1:]) + 1).tolist():
+            x, y, width, height, area = pieces[number].tolist()
             near = np.s_[y : y + height, x : x + width]
-            spot = numbers[near] == number
-            low = np.floor((np.array([x, y]) - RIM_CROP_PX) * scale + origin)
-            high = np.ceil((np.array([x + width, y + height]) + RIM_CROP_PX) * scale + origin)
-            low, high = np.maximum(low, crop.box[:2]), np.minimum(high, crop.box[2:])
-            if (low >= high).any():
-                continue
+            spot = (numbers[near] == number).view(np.uint8)
             lesion_px += area
             lesions.append(
                 Lesion(
-                    box=tuple(np.concatenate([low, high]).astype(int).tolist()),
-                    area_px=max(1, round(area * scale.prod())),
-                    score=round(float(sigmoid(logits[near][spot]).mean()), 3),
-                    outline=in_photo(
-                        _contours(spot.view(np.uint8))[0] + np.array([x, y], np.int32), 0.5
-                    ),
+                    box=tuple(boxes[number]),
+                    area_px=max(1, round(area * px_a_cell)),
+                    score=round(cv2.mean(sigmoid(logits[near]), spot)[0], 3),
+                    outline=in_photo(_contours(spot, (x, y))[0], 0.5),
                 )
             )
     return Measurement(
-        area_px=max(1, round(blade_px * scale.prod())),
+        area_px=max(1, round(blade_px * px_a_cell)),
         outline=in_photo(edge, 1),
         lesions=lesions,
         severity_pct=round(100 * lesion_px / blade_px, 2),
     )
 
 
-def _contours(mask: np.ndarray) -> list[np.ndarray]:
-    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+def _contours(mask: np.ndarray, corner: tuple[int, int] = (0, 0)) -> list[np.ndarray]:
+    found = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
+    return list(found[0])

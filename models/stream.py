@@ -1,6 +1,5 @@
 """Feeds the pipeline: later photos load in threads while earlier ones are in the networks."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,16 +7,19 @@ from typing import TypeVar
 
 from models.errors import LeafscoutError
 from models.findings import Findings
+from models.limits import CORES
 from models.photo import Photo
 from models.pipeline import Pipeline
 from models.stopwatch import Stopwatch
 
 Source = TypeVar("Source")
+Answer = TypeVar("Answer")
+Loaded = tuple[Source, Photo | LeafscoutError]
 
-LOADERS = min(os.cpu_count() or 1, 8)
-# A group ends at either limit, which bounds memory whatever the photos' size.
+LOADERS = min(CORES, 16)
+# While one group's leaves are cut out or measured, another's are in the networks.
+GROUPS_AT_ONCE = 2
 GROUP_PHOTOS = 16
-GROUP_BYTES = 64 * 2**20
 
 
 def diagnose_each(
@@ -28,40 +30,43 @@ def diagnose_each(
     cropped: bool = False,
 ) -> Iterator[tuple[Source, Findings | LeafscoutError]]:
     """Each source, in order, with its findings or with the error that `load` raised for it."""
-    for group in _groups(_load_ahead(sources, load)):
-        photos = [photo for _, photo in group if isinstance(photo, Photo)]
-        findings = iter(pipeline.diagnose(photos, timed, cropped))
-        for source, photo in group:
-            yield source, next(findings) if isinstance(photo, Photo) else photo
 
-
-def _load_ahead(
-    sources: Iterable[Source], load: Callable[[Source], Photo]
-) -> Iterator[tuple[Source, Photo | LeafscoutError]]:
-    def attempt(source: Source) -> tuple[Source, Photo | LeafscoutError]:
+    def attempt(source: Source) -> Loaded[Source]:
         try:
             return source, load(source)
         except LeafscoutError as error:
             return source, error
 
-    with ThreadPoolExecutor(LOADERS, "load") as loaders:
-        loading: deque[Future[tuple[Source, Photo | LeafscoutError]]] = deque()
-        for source in sources:
-            loading.append(loaders.submit(attempt, source))
-            if len(loading) > LOADERS:
-                yield loading.popleft().result()
-        while loading:
-            yield loading.popleft().result()
+    def diagnose(group: list[Loaded[Source]]) -> list[tuple[Source, Findings | LeafscoutError]]:
+        photos = [photo for _, photo in group if isinstance(photo, Photo)]
+        findings = iter(pipeline.diagnose(photos, timed, cropped))
+        return [(it, next(findings) if isinstance(photo, Photo) else photo) for it, photo in group]
+
+    groups = _groups(in_threads(attempt, sources, LOADERS), pipeline.runtime.group_bytes)
+    for answers in in_threads(diagnose, groups, GROUPS_AT_ONCE):
+        yield from answers
 
 
-def _groups(
-    loaded: Iterable[tuple[Source, Photo | LeafscoutError]],
-) -> Iterator[list[tuple[Source, Photo | LeafscoutError]]]:
+def in_threads(
+    work: Callable[[Source], Answer], items: Iterable[Source], threads: int
+) -> Iterator[Answer]:
+    """Unlike an executor's `map`, it takes only as many items as it has threads."""
+    with ThreadPoolExecutor(threads) as pool:
+        coming: deque[Future[Answer]] = deque()
+        for item in items:
+            coming.append(pool.submit(work, item))
+            if len(coming) > threads:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+
+
+def _groups(loaded: Iterable[Loaded[Source]], most_bytes: int) -> Iterator[list[Loaded[Source]]]:
     group, size_bytes = [], 0
     for source, photo in loaded:
         group.append((source, photo))
         size_bytes += photo.pixels.nbytes if isinstance(photo, Photo) else 0
-        if len(group) == GROUP_PHOTOS or size_bytes >= GROUP_BYTES:
+        if len(group) == GROUP_PHOTOS or size_bytes >= most_bytes:
             yield group
             group, size_bytes = [], 0
     if group:

@@ -9,7 +9,7 @@ from models.boxes import iou_xyxy, merge_xyxy
 from models.detection import Detections, cut_tiles, join_tiles
 from models.metrics import average_precision, concordance, score_hits
 
-SIDE_PX, STRIDE_PX = 448, 8
+SIDE_PX, STRIDE_PX = 384, 8
 
 
 def random_boxes(rng, count):
@@ -20,10 +20,10 @@ def random_boxes(rng, count):
 def seen_perfectly(tile, box, width, height):
     """What a flawless detector would say of the part of a leaf that is in the tile."""
     inside = box * np.tile(tile.scaled / (width, height), 2) - np.tile(tile.origin, 2)
-    inside = inside.clip(0, SIDE_PX)
-    cells = SIDE_PX // STRIDE_PX
-    logits = np.full((cells, cells), -9, np.float32)
-    distances = np.zeros((cells, cells, 4), np.float32)
+    inside = inside.clip(0, np.tile(tile.pixels.shape[1::-1], 2))
+    cells = np.array(tile.pixels.shape[:2]) // STRIDE_PX
+    logits = np.full(cells, -9, np.float32)
+    distances = np.zeros((*cells, 4), np.float32)
     if (inside[2:] - inside[:2]).min() >= 23:
         cell = ((inside[:2] + inside[2:]) / 2 // STRIDE_PX).astype(int)
         centre = (cell + 0.5) * STRIDE_PX
@@ -32,7 +32,7 @@ def seen_perfectly(tile, box, width, height):
     return tile, logits, distances
 
 
-@given(st.integers(300, 4100), st.integers(300, 3100), *[st.floats(0, 1)] * 3)
+@given(st.integers(300, 8100), st.integers(300, 6100), *[st.floats(0, 1)] * 3)
 def test_a_leaf_of_any_size_anywhere_is_found_once(width, height, size, across, down):
     side = 96 * (min(width, height) / 96) ** size
     left, top = across * (width - side), down * (height - side)

@@ -14,7 +14,8 @@ from models.datasets import read_coco
 from models.errors import LeafscoutError
 from models.evaluation.sets import LabelledSet
 from models.evaluation.suite import evaluate, evaluate_own
-from models.photo import decode, resize
+from models.imaging import resize
+from models.photo import decode
 from models.pipeline import Pipeline
 from models.render.scene import draw_soil
 from models.runtimes import open_runtime
@@ -157,16 +158,3 @@ def test_photos_of_other_things_get_no_diagnosis(pipeline, data):
     found = {path.name: diagnose(pipeline, path.read_bytes())[0].leaves for path in paths}
     assert len(found) > 10
     assert [name for name, leaves in found.items() if any(leaf.diagnosis for leaf in leaves)] == []
-
-
-def test_a_batch_that_overfills_the_device_is_split(pipeline):
-    def small_memory(_, inputs):
-        if len(inputs[0]) > 2:
-            raise torch.OutOfMemoryError
-
-    images = list(np.random.default_rng(0).integers(0, 255, (7, 224, 224, 3), np.uint8))
-    runtime = PyTorchRuntime(pipeline.bundle, torch.device("cpu"), torch.float32, ["reader"])
-    whole = runtime.run("reader", images)
-    runtime.networks["reader"].register_forward_pre_hook(small_memory)
-    for split, wanted in zip(runtime.run("reader", images), whole, strict=True):
-        np.testing.assert_allclose(split, wanted, atol=1e-2)

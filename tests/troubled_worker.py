@@ -37,7 +37,7 @@ class TroubledPipeline(Pipeline):
 
 class TroubledRuntime:
     def __init__(self, real):
-        self.real = real
+        self.real, self.decode, self.group_bytes = real, real.decode, real.group_bytes
 
     def run(self, role, images):
         if Path("device fault").exists():

@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import takewhile
 from uuid import UUID
 
@@ -12,7 +13,7 @@ from db import ledger, results
 from db.ledger import LeasedJob
 from db.results import Ending
 from models.errors import LeafscoutError
-from models.photo import Photo, decode
+from models.photo import Photo
 from models.pipeline import Pipeline
 from models.selfcheck import check_networks
 from models.stopwatch import Stopwatch
@@ -51,7 +52,9 @@ class Batches:
                 ahead = self._write(lambda db: ledger.waiting_ahead(db, job_ids, BATCH_JOBS))
                 self._batch(ahead or job_ids, alone=False)
             if not ahead:
-                return
+                break
+        if len(job_ids) == BATCH_JOBS:
+            self._keeper.sweep_if_dry()
 
     @contextmanager
     def _taking(self, seats: int) -> Iterator[None]:
@@ -94,16 +97,17 @@ class Batches:
     def _diagnose(self, jobs: Sequence[LeasedJob], timed: Stopwatch) -> Iterator[Ending]:
         hashes: dict[int, str] = {}
 
-        def load(job: LeasedJob) -> Photo:
+        def load(pipeline: Pipeline, job: LeasedJob) -> Photo:
             with timed("fetch"):
                 data, hashes[job.id] = fetch_photo(self._services.storage, job)
             with timed("decode"):
-                return decode(data)
+                return pipeline.runtime.decode(data)
 
         for bundle_id in {job.bundle_id for job in jobs}:
             mine = (job for job in jobs if job.bundle_id == bundle_id)
             wanted = takewhile(lambda _: not self._patience.stopping.is_set(), mine)
-            for job, outcome in diagnose_each(self._pipeline_of(bundle_id), wanted, load, timed):
+            pipeline = self._pipeline_of(bundle_id)
+            for job, outcome in diagnose_each(pipeline, wanted, partial(load, pipeline), timed):
                 yield rows.ending(job, hashes.get(job.id), outcome)
 
     def _let_go(self, lease: UUID, jobs: Sequence[LeasedJob], error: Exception) -> None:

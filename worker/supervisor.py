@@ -1,6 +1,7 @@
 """Keeps a worker process running, whatever kills it. `worker`, `scan` and `demo` all do this."""
 
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from models.errors import LeafscoutError
+from worker.gpus import VISIBLE
 from worker.services import Services
 
 log = logging.getLogger(__name__)
@@ -20,8 +22,11 @@ FIRST_START_TRIES = 3
 
 
 class Supervisor:
-    def __init__(self, command: Sequence[str] = WORKER, log_file: Path | None = None) -> None:
+    def __init__(
+        self, command: Sequence[str] = WORKER, log_file: Path | None = None, gpu: str | None = None
+    ) -> None:
         self._command, self._log_file = command, log_file
+        self._environment = os.environ | {VISIBLE: gpu} if gpu else None
         self._process: subprocess.Popen[bytes] | None = None
         self._was_ready = False
         self._killed_unready = 0
@@ -47,6 +52,7 @@ class Supervisor:
             # which happens even if this process is killed.
             self._process = subprocess.Popen(
                 self._command,
+                env=self._environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=out,

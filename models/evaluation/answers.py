@@ -1,7 +1,8 @@
 """Pairs people's labels with what the pipeline says of the same leaves."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,10 @@ from models.findings import Findings, Leaf
 from models.metadata import Metadata
 from models.metrics import match
 from models.photo import Photo
-from models.pipeline import Pipeline
+from models.pipeline import Pipeline, whole_frame
+from models.reading import Reading
 from models.stopwatch import Stopwatch
-from models.stream import diagnose_each
+from models.stream import GROUP_PHOTOS, diagnose_each
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ def findings_of(
         if not isinstance(findings, Findings):
             raise findings
         yield findings
+
+
+def read_singles(pipeline: Pipeline, pictures: Iterable[Pixels]) -> list[Reading]:
+    """What the networks make of each cropped leaf, before any threshold."""
+    readings, remaining = [], iter(pictures)
+    while group := list(islice(remaining, GROUP_PHOTOS)):
+        readings += [each for [each] in pipeline.read(group, list(map(whole_frame, group)))]
+    return readings
 
 
 def single_leaves(pipeline: Pipeline, paths: Sequence[Path]) -> list[Leaf]:

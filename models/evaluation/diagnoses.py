@@ -12,7 +12,7 @@ from models.crops import crop_leaf
 from models.datasets import read_pixels
 from models.evaluation.answers import Answer, findings_of
 from models.evaluation.figure import Figure, mean
-from models.photo import resize
+from models.imaging import resize
 from models.pipeline import Pipeline
 
 FOUND = "field, tomato, leaves found"

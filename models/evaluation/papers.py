@@ -5,18 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from models.arrays import Pixels
 from models.boxes import iou_xyxy
 from models.datasets import LabelledPhoto, read_coco, read_pixels
 from models.detection import Detections
 from models.evaluation import diagnoses
-from models.evaluation.answers import answer_singles
+from models.evaluation.answers import answer_singles, read_singles
 from models.evaluation.detection import DATA, LOWEST_SCORE, leaf_hits
 from models.evaluation.figure import Figure, bootstrap, mean, ratio
 from models.evaluation.sets import single_leaves_of
 from models.metrics import Hits, average_precision, match, score_hits
 from models.papers.enhancements import ENVIRONMENTS
-from models.pipeline import Pipeline, whole_frame
+from models.pipeline import Pipeline
 from models.reading import Reading
 
 ECA_CLASSES = ("healthy", "late_blight", "leaf_mold", "powdery_mildew")
@@ -37,7 +36,7 @@ def environment_figures(pipeline: Pipeline, data: Path, split: str) -> Iterator[
     for source in ("lab", "taiwan"):
         for path, label in single_leaves_of(data, [source], split, ECA_CLASSES):
             pixels = read_pixels(path)
-            readings = _read_each(pipeline, [change(pixels) for change in ENVIRONMENTS.values()])
+            readings = read_singles(pipeline, [change(pixels) for change in ENVIRONMENTS.values()])
             right = [classes[int((each.classes + allowed).argmax())] == label for each in readings]
             rows.append((source, path, right))
     for at, name in enumerate(ENVIRONMENTS):
@@ -83,7 +82,7 @@ def lesion_box_figures(pipeline: Pipeline, data: Path, split: str) -> Iterator[F
 
 
 def read_lesions(pipeline: Pipeline, photos: Sequence[LabelledPhoto]) -> list[Reading]:
-    readings = [_read_each(pipeline, [read_pixels(photo.path)])[0] for photo in photos]
+    readings = read_singles(pipeline, (read_pixels(photo.path) for photo in photos))
     pipeline.spot(readings)
     return readings
 
@@ -93,10 +92,6 @@ def lesions_of(pipeline: Pipeline, reading: Reading, above: float) -> Detections
     lesions = sorted(measured.lesions if measured else [], key=lambda each: -each.score)
     boxes = np.array([each.box for each in lesions], np.float32).reshape(-1, 4)
     return Detections(boxes=boxes, scores=np.array([each.score for each in lesions], np.float32))
-
-
-def _read_each(pipeline: Pipeline, pictures: Sequence[Pixels]) -> list[Reading]:
-    return [each[0] for each in pipeline.read(pictures, list(map(whole_frame, pictures)))]
 
 
 def _box_figures(name: str, data: str, hits: Sequence[Hits], above: float) -> Iterator[Figure]:

@@ -1,11 +1,9 @@
 """Fits a whole photo into Faster R-CNN's 600 x 1000 frame, and scales its boxes back."""
 
-import numpy as np
-
 from models.arrays import Floats, Pixels
 from models.boxes import areas_xyxy, clip_xyxy
-from models.detection import GREY, SMALLEST_PHOTO_PX, Detections
-from models.photo import resize
+from models.detection import SMALLEST_PHOTO_PX, Detections
+from models.imaging import resize, transposed, window
 
 HEIGHT_PX, WIDTH_PX = 600, 1000
 
@@ -18,10 +16,8 @@ def frame(pixels: Pixels) -> Pixels:
     """A tall photo is laid on its side."""
     height, width = (max(1, int(side * _scale(pixels))) for side in pixels.shape[:2])
     scaled = resize(pixels, width, height)
-    scaled = scaled.swapaxes(0, 1) if pixels.shape[0] > pixels.shape[1] else scaled
-    framed = np.full((HEIGHT_PX, WIDTH_PX, 3), GREY, np.uint8)
-    framed[: scaled.shape[0], : scaled.shape[1]] = scaled
-    return framed
+    scaled = transposed(scaled) if pixels.shape[0] > pixels.shape[1] else scaled
+    return window(scaled, 0, 0, WIDTH_PX, HEIGHT_PX)
 
 
 def unframe(pixels: Pixels, scores: Floats, boxes: Floats, above: float) -> Detections:

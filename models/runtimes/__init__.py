@@ -7,15 +7,23 @@ from typing import Literal, Protocol
 from models.arrays import Floats, Pixels
 from models.bundle import Bundle, Role
 from models.errors import LeafscoutError
+from models.photo import Photo
 
 Device = Literal["auto", "cpu", "cuda"]
 
 
 class Runtime(Protocol):
+    """Safe to call from many threads."""
+
     description: str
+    group_bytes: int
+    """How many photos' pixels are worth gathering for the networks."""
+
+    def decode(self, data: bytes) -> Photo:
+        """Its pixels are on the device."""
 
     def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
-        """Each output of the network, for one or more images. Safe to call from many threads."""
+        """Each output of the network, for one or more images of one size."""
 
 
 def open_runtime(bundle: Bundle, device: Device, cache: Path) -> Runtime:

@@ -5,16 +5,17 @@ import logging
 import sys
 import threading
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
 from models.arrays import Floats, Pixels
 from models.bundle import Bundle, Role
+from models.limits import CORES
+from models.photo import Photo, decode
 
 # Importing OpenVINO sends usage statistics unless its telemetry package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -22,56 +23,70 @@ import openvino  # noqa: E402
 
 log = logging.getLogger(__name__)
 
-# Larger passes spill out of the processor's cache and run slower.
-BATCH = {"detector": 1, "reader": 4, "classifier": 2, "expert": 1, "spotter": 1}
-OPTIONS = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False}
+OPTIONS = {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": CORES, "ENABLE_CPU_PINNING": False}
+
+Infer = Callable[[Sequence[Pixels]], list[Floats]]
 
 
 class OpenVinoRuntime:
+    """Each core takes one image at a time, which then stays in its cache."""
+
     description = "OpenVINO on the CPU"
+    group_bytes = 2**23
 
     def __init__(self, bundle: Bundle, cache: Path) -> None:
         self._bundle, self._cache, self._core = bundle, cache, openvino.Core()
-        self._networks: dict[Role, Any] = {}
+        self._networks: dict[tuple[Role, tuple[int, ...]], Infer] = {}
         self._compiling = threading.Lock()
-        first: Role = "reader" if "reader" in bundle.manifest.networks else "classifier"
-        streams = self._compiled(first).get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-        self._streams = ThreadPoolExecutor(streams, "infer")
-        # OpenVINO's binding can deadlock if two threads make its first call at the same moment.
-        side_px = bundle.manifest.networks[first].input_px
-        self.run(first, [np.zeros((side_px, side_px, 3), np.uint8)])
 
-    def _compiled(self, role: Role) -> Any:
+    def decode(self, data: bytes) -> Photo:
+        return decode(data)
+
+    def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
+        wanted = (role, images[0].shape)
+        if wanted not in self._networks:
+            with self._compiling:
+                if wanted not in self._networks:
+                    self._networks[wanted] = self._compile(*wanted)
+        return self._networks[wanted](images)
+
+    def _compile(self, role: Role, shape: tuple[int, ...]) -> Infer:
         """On first use, since a healthy photo never needs the largest network."""
-        with self._compiling:
-            if role not in self._networks:
-                self._networks[role] = self._compile(role)
-            return self._networks[role]
+        networks = self._bundle.manifest.networks
+        if networks[role].architecture == "faster_rcnn":
+            return self._untraced(role)
+        model = self._core.read_model(_converted(self._bundle, role, self._cache))
+        # A network compiled for one shape takes a third less time than one ready for any.
+        model.reshape([1, *shape])
+        # bf16 nearly halves a network's time, but tips a few close calls. Where there is an
+        # expert, which takes most of the time, the other networks do without it.
+        beside_expert = "expert" in networks and role != "expert"
+        exact = {"INFERENCE_PRECISION_HINT": "f32"} if beside_expert else {}
+        infer = partial(_infer, self._core.compile_model(model, "CPU", OPTIONS | exact))
+        # OpenVINO's binding can deadlock if two threads make its first call at the same moment.
+        if not self._networks:
+            infer([np.zeros(shape, np.uint8)])
+        return infer
 
-    def _compile(self, role: Role) -> Any:
-        if self._bundle.manifest.networks[role].architecture != "faster_rcnn":
-            return self._core.compile_model(
-                _converted(self._bundle, role, self._cache), "CPU", OPTIONS
-            )
-        # Its proposals vary in number, so it cannot be traced.
+    def _untraced(self, role: Role) -> Infer:
+        """Faster R-CNN's proposals vary in number, which a trace cannot follow."""
         import torch
 
         from models.runtimes.pytorch import PyTorchRuntime
 
-        return PyTorchRuntime(self._bundle, torch.device("cpu"), torch.float32, [role])
+        runtime = PyTorchRuntime(self._bundle, torch.device("cpu"), torch.float32, [role])
+        return partial(runtime.run, role)
 
-    def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
-        network = self._compiled(role)
-        if not isinstance(network, openvino.CompiledModel):
-            return network.run(role, images)
 
-        def infer(start: int) -> tuple[Floats, ...]:
-            batch = np.stack(images[start : start + BATCH[role]])
-            request = network.create_infer_request()
-            return tuple(request.infer(batch, share_inputs=True).values())
-
-        outputs = self._streams.map(infer, range(0, len(images), BATCH[role]))
-        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
+def _infer(network: openvino.CompiledModel, images: Sequence[Pixels]) -> list[Floats]:
+    """All are queued at once, so that no core waits for Python between two of them."""
+    requests = [network.create_infer_request() for _ in images]
+    for request, image in zip(requests, images, strict=True):
+        request.start_async(np.ascontiguousarray(image[None]))
+    for request in reversed(requests):
+        request.wait()
+    outputs = ([tensor.data for tensor in request.output_tensors] for request in requests)
+    return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
 
 def _converted(bundle: Bundle, role: Role, cache: Path) -> Path:
@@ -101,8 +116,8 @@ def _converted(bundle: Bundle, role: Role, cache: Path) -> Path:
                     example_input=torch.zeros(2, side_px, side_px, 3, dtype=torch.uint8),
                     input=[([-1, side_px, side_px, 3], openvino.Type.u8)],
                 )
-            partial = path.with_name(f"partial-{path.name}")
-            openvino.save_model(model, partial, compress_to_fp16=False)
-            partial.with_suffix(".bin").replace(path.with_suffix(".bin"))
-            partial.replace(path)
+            unfinished = path.with_name(f"partial-{path.name}")
+            openvino.save_model(model, unfinished, compress_to_fp16=False)
+            unfinished.with_suffix(".bin").replace(path.with_suffix(".bin"))
+            unfinished.replace(path)
     return path

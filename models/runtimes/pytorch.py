@@ -1,16 +1,29 @@
 """Runs the networks in PyTorch: in half precision on a GPU, or in fp32 as the reference."""
 
+import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
-import numpy as np
 import torch
+from torch import Tensor
 
+import models.runtimes.tensors  # noqa: F401
 from models.arrays import Floats, Pixels
 from models.bundle import Bundle, Role
+from models.photo import Photo, decode
 from models.weights import load_network
 
-BATCH = {"cuda": 128, "cpu": 4}
+log = logging.getLogger(__name__)
+
+# A generous guess at a pass's memory. If it is short, the pass is halved.
+BYTES_A_PIXEL = 400
+MOST_PASS_PX, CPU_PASS_PX = 2**24, 2**18
+# Of free memory, for the photos of one group. Several groups are under way at once.
+GROUP_SHARE = 1 / 32
+CPU_GROUP_BYTES = 2**25
 
 
 class PyTorchRuntime:
@@ -25,23 +38,53 @@ class PyTorchRuntime:
         }
         for network in self.networks.values():
             network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._batch = dict.fromkeys(self.networks, BATCH[device.type])
+        self._loading: torch.cuda.Stream | None = None
+        pass_px, self.group_bytes = CPU_PASS_PX, CPU_GROUP_BYTES
+        if device.type == "cuda":
+            self._loading = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+            free = torch.cuda.mem_get_info(device)[0]
+            pass_px = min(MOST_PASS_PX, free // 2 // BYTES_A_PIXEL)
+            self.group_bytes = int(free * GROUP_SHARE)
+        self._pass_px = dict.fromkeys(self.networks, pass_px)
         self._turn = threading.Lock()
+
+    @cached_property
+    def jpegs(self) -> Callable[[bytes], Any] | None:
+        try:
+            from models.runtimes.nvjpeg import JpegBatches
+
+            return JpegBatches(self._device, self._loading)
+        except (ImportError, RuntimeError) as error:
+            log.warning("JPEGs are decoded on the CPU, for lack of the extra `gpu`: %s", error)
+            return None
+
+    def decode(self, data: bytes) -> Photo:
+        """On a stream of its own, so that decoding and copying overlap with the networks."""
+        with torch.cuda.stream(self._loading):
+            photo = decode(data, self.jpegs)
+            pixels: Any = self._stacked([photo.pixels])[0]
+        if self._loading:
+            self._loading.synchronize()
+            pixels.record_stream(torch.cuda.current_stream(self._device))
+        return replace(photo, pixels=pixels)
 
     def run(self, role: Role, images: Sequence[Pixels]) -> list[Floats]:
         # Autocast, unlike half weights, keeps batch normalisation's variances in fp32.
         half = torch.autocast(self._device.type, self._dtype, self._dtype != torch.float32)
-        outputs, start = [], 0
+        outputs, start, image_px = [], 0, images[0].shape[0] * images[0].shape[1]
         with self._turn, torch.inference_mode(), half:
-            while batch := images[start : start + self._batch[role]]:
+            while batch := images[start : start + max(1, self._pass_px[role] // image_px)]:
                 try:
-                    answers = self.networks[role](
-                        torch.from_numpy(np.stack(batch)).to(self._device)
-                    )
-                    outputs.append([each.cpu().numpy() for each in answers])
+                    outputs.append(self.networks[role](self._stacked(batch)))
                     start += len(batch)
                 except torch.OutOfMemoryError:
                     if len(batch) == 1:
                         raise
-                    self._batch[role] = len(batch) // 2
-        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
+                    self._pass_px[role] = len(batch) // 2 * image_px
+        return [torch.cat(parts).cpu().numpy() for parts in zip(*outputs, strict=True)]
+
+    def _stacked(self, images: Sequence[Pixels]) -> Tensor:
+        stack = torch.stack([torch.as_tensor(each) for each in images])
+        if stack.is_cpu and self._loading:
+            return stack.pin_memory().to(self._device, non_blocking=True)
+        return stack

@@ -12,12 +12,12 @@ from models.datasets import LabelledPhoto, read_coco, read_mask_pairs, read_pixe
 from models.detection import Detections
 from models.diagnosis import class_chances
 from models.evaluation import diagnoses
-from models.evaluation.answers import answer_photos, answer_singles
+from models.evaluation.answers import answer_photos, answer_singles, read_singles
 from models.evaluation.detection import LOWEST_SCORE, leaf_hits
 from models.evaluation.papers import lesions_of, read_lesions
 from models.evaluation.sets import LabelledSet, is_crop
 from models.metrics import Hits, concordance, precision_recall, score_hits
-from models.pipeline import Pipeline, whole_frame
+from models.pipeline import Pipeline
 from models.reading import Reading
 
 FALSE_ALARMS = 0.03
@@ -36,7 +36,8 @@ Group = list[tuple[Reading, str]]
 def calibrate(pipeline: Pipeline, validation: LabelledSet) -> Calibration:
     """A threshold that the data says nothing of stays as it is."""
     whole = [_read_labelled(pipeline, photo) for photo in validation.photos]
-    single = [[(_read_cropped(pipeline, path), label)] for path, label in validation.singles]
+    readings = read_singles(pipeline, (read_pixels(path) for path, _ in validation.singles))
+    single = [[(it, label)] for it, (_, label) in zip(readings, validation.singles, strict=True)]
     groups, before = _of_crop(whole + single), pipeline.bundle.manifest
     candidates = [
         before.model_copy(
@@ -84,7 +85,7 @@ def error_rates(pipeline: Pipeline, validation: LabelledSet) -> dict[str, ErrorR
 
 def lesion_above_by_severity(folder: Path, pipeline: Pipeline) -> float:
     pairs = read_mask_pairs(folder)
-    readings = [_read_cropped(pipeline, path) for path, _, _ in pairs]
+    readings = read_singles(pipeline, (read_pixels(path) for path, _, _ in pairs))
     true = [100 * lesions.sum() / leaf.sum() for _, leaf, lesions in pairs]
 
     def agreement(above: float) -> float:
@@ -106,11 +107,6 @@ def _read_labelled(pipeline: Pipeline, photo: LabelledPhoto) -> Group:
     return list(
         zip(pipeline.read([read_pixels(photo.path)], [given])[0], photo.labels, strict=True)
     )
-
-
-def _read_cropped(pipeline: Pipeline, path: Path) -> Reading:
-    pixels = read_pixels(path)
-    return pipeline.read([pixels], [whole_frame(pixels)])[0][0]
 
 
 def _of_crop(groups: Sequence[Group]) -> list[Group]:

@@ -15,9 +15,9 @@ from models.datasets import LabelledPhoto, read_pixels
 from models.evaluation.detection import leaf_hits
 from models.evaluation.sets import LabelledSet, is_crop
 from models.expert import LeafExpert, Namer
+from models.imaging import resize
 from models.labels.own import OwnData
 from models.metrics import average_precision
-from models.photo import resize
 from models.pipeline import Pipeline, whole_frame
 from models.render.scene import draw_soil
 from models.training.detector import DetectorLoss

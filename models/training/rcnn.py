@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from models.imaging import resize
 from models.papers.faster_rcnn import LeafRcnn
 from models.papers.framing import HEIGHT_PX
-from models.photo import resize
 from models.training.loop import tensor
 from models.training.scenes import SIDE_PX, SceneMaker
 

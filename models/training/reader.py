@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.classes import CLASSES
-from models.photo import resize
+from models.imaging import resize
 from models.training.crops import CROP_PX, LeafSampler, mask_loss
 from models.training.leaves import Leaf
 from models.training.loop import tensor

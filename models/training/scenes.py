@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from models.arrays import Floats, Mask, Pixels
-from models.boxes import areas_xyxy, clip_xyxy, overlap_xyxy
+from models.boxes import areas_xyxy, moved_into_xyxy, overlap_xyxy
 from models.datasets import fill_outline, read_class_folders, read_coco, read_pixels
 from models.render.fruit import draw_fruit
 from models.render.leaf import draw_leaflet
@@ -78,11 +78,8 @@ class SceneMaker:
             flags=cv2.INTER_NEAREST,
             borderValue=GREY,
         )
-        corners = (boxes[:, :4].reshape(-1, 2, 2) * scale) @ turn.T + shift
-        whole = np.concatenate([corners.min(axis=1), corners.max(axis=1)], 1).astype(np.float32)
-        seen = clip_xyxy(whole, width, height)
-        kept = areas_xyxy(seen) > 0.3 * areas_xyxy(whole)
-        return np.asarray(framed, np.uint8), np.hstack([seen, boxes[:, 4:]])[kept]
+        seen, shares = moved_into_xyxy(boxes[:, :4], turn * scale, shift, (width, height))
+        return np.asarray(framed, np.uint8), np.hstack([seen, boxes[:, 4:]])[shares > 0.3]
 
     def _mosaic(self, rng: np.random.Generator) -> Scene:
         pixels = np.empty((SIDE_PX, SIDE_PX, 3), np.uint8)

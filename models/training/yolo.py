@@ -10,7 +10,7 @@ from torch.nn import functional
 from torchvision.ops import box_iou, generalized_box_iou_loss
 
 from models.arrays import Floats, Pixels
-from models.boxes import areas_xyxy, clip_xyxy
+from models.boxes import moved_into_xyxy
 from models.datasets import LabelledPhoto, read_pixels
 from models.papers.yolo import ANCHORS_A_GRID, INPUT_PX, STRIDES_PX, LesionYolo
 from models.training.augment import pick, relight
@@ -78,11 +78,8 @@ class YoloLoss:
         shift = WINDOW_PX / 2 - turn @ centre
         size, border = (WINDOW_PX, WINDOW_PX), cv2.BORDER_REPLICATE
         window = cv2.warpAffine(pixels, np.column_stack([turn, shift]), size, borderMode=border)
-        corners = boxes.reshape(-1, 2, 2) @ turn.T + shift
-        whole = np.hstack([corners.min(axis=1), corners.max(axis=1)]).astype(np.float32)
-        seen = clip_xyxy(whole, *size)
-        kept = areas_xyxy(seen) > 0.4 * areas_xyxy(whole)
-        return relight(rng, np.asarray(window, np.uint8), cast=0.04), seen[kept]
+        seen, shares = moved_into_xyxy(boxes, turn, shift, size)
+        return relight(rng, np.asarray(window, np.uint8), cast=0.04), seen[shares > 0.4]
 
     def _loss(self, logits: Tensor, boxes: Tensor, lesions: Floats, weights: np.ndarray) -> Tensor:
         wanted, counted = torch.zeros_like(logits), torch.ones_like(logits)

@@ -12,7 +12,7 @@ from models.findings import Findings, Leaf
 from models.hub import best_bundle
 from models.limits import read_within_limit
 from models.metadata import Metadata
-from models.photo import Photo, decode
+from models.photo import Photo
 from models.pipeline import Pipeline
 from models.quality import ADVICE
 from models.runtimes import open_runtime
@@ -34,10 +34,12 @@ def diagnose_files(
     files: Sequence[str], as_json: bool, cropped: bool, bundle_name: str | None
 ) -> int:
     """Returns the exit status: 1 if any file could not be read."""
-    status = 0
-    for file, found in diagnose_each(
-        open_pipeline(bundle_name), files, _load, Stopwatch(), cropped
-    ):
+    status, pipeline = 0, open_pipeline(bundle_name)
+
+    def load(file: str) -> Photo:
+        return pipeline.runtime.decode(read_within_limit(Path(file)))
+
+    for file, found in diagnose_each(pipeline, files, load, Stopwatch(), cropped):
         status |= not isinstance(found, Findings)
         if as_json:
             print(json.dumps(_record(file, found)), flush=True)
@@ -46,10 +48,6 @@ def diagnose_files(
         else:
             print(printable(f"{file}: {found}"), file=sys.stderr)
     return status
-
-
-def _load(file: str) -> Photo:
-    return decode(read_within_limit(Path(file)))
 
 
 def _record(file: str, found: Findings | LeafscoutError) -> dict[str, Any]:

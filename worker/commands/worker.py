@@ -6,8 +6,10 @@ import sys
 import threading
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from worker.gpus import visible_gpus
 from worker.logs import log_as_json
 from worker.services import Services
 from worker.settings import read_settings
@@ -20,16 +22,25 @@ LOOK_EVERY_S = 1
 
 
 def supervise(command: Sequence[str] = WORKER) -> int:
-    """Returns the exit status."""
+    """Keep a worker running on each GPU, or one on the CPU. Returns the exit status."""
     log_as_json()
     stopped = threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: stopped.set())
-    with Supervisor(command) as supervisor:
-        while (refusal := supervisor.keep_running()) is None:
-            if stopped.wait(LOOK_EVERY_S):
-                return 0
-    return refusal
+    gpus = [] if read_settings().device == "cpu" else visible_gpus()
+    supervisors = [Supervisor(command, gpu=gpu) for gpu in gpus] or [Supervisor(command)]
+    with ExitStack() as stack:
+        for supervisor in supervisors:
+            stack.enter_context(supervisor)
+        # All are told to stop before any is waited for.
+        for supervisor in supervisors:
+            stack.callback(supervisor.dismiss)
+        while not stopped.is_set():
+            for supervisor in supervisors:
+                if (refusal := supervisor.keep_running()) is not None:
+                    return refusal
+            stopped.wait(LOOK_EVERY_S)
+    return 0
 
 
 def work(all_local: bool = False, load: "Load | None" = None) -> None:

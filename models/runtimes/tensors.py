@@ -1,0 +1,49 @@
+"""The primitives of `models.imaging` for tensors. Only `gathered` waits for the device."""
+# mypy: disable-error-code="misc"
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from models import imaging
+from models.arrays import Pixels
+
+
+def _planes(pixels: Tensor) -> Tensor:
+    return pixels.permute(2, 0, 1)[None].float()
+
+
+def _rounded(planes: Tensor) -> Tensor:
+    return planes.add_(0.5).byte()[0].permute(1, 2, 0)
+
+
+@imaging.halved.register(Tensor)
+def _halved(pixels: Tensor) -> Tensor:
+    return _rounded(functional.avg_pool2d(_planes(pixels), 2))
+
+
+@imaging.stretched.register(Tensor)
+def _stretched(pixels: Tensor, width: int, height: int) -> Tensor:
+    return _rounded(functional.interpolate(_planes(pixels), (height, width), mode="bilinear"))
+
+
+@imaging.transposed.register(Tensor)
+def _transposed(pixels: Tensor) -> Tensor:
+    return pixels.transpose(0, 1)
+
+
+@imaging.flipped.register(Tensor)
+def _flipped(pixels: Tensor, axes: tuple[int, ...]) -> Tensor:
+    return pixels.flip(axes)
+
+
+@imaging.grey_beside.register(Tensor)
+def _grey_beside(pixels: Tensor, width: int, height: int) -> Tensor:
+    return pixels.new_full((height, width, 3), imaging.GREY)
+
+
+@imaging.gathered.register(Tensor)
+def _gathered(first: Tensor, pictures: Sequence[Tensor]) -> Sequence[Pixels]:
+    return list(torch.stack(list(pictures)).cpu().numpy())
