@@ -16,6 +16,7 @@ import boto3
 import psutil
 from sqlalchemy import text
 
+from benchmarks.lap import peak_mb
 from db.surveys import Record
 from worker.services import Services, aws_settings
 from worker.settings import Settings
@@ -36,13 +37,6 @@ def wait_for(
             raise TimeoutError(f"still waiting after {within_s:g} s")
         time.sleep(every_s)
     return answer
-
-
-def peak_mb(pid: int) -> float:
-    [line] = (
-        line for line in Path(f"/proc/{pid}/status").read_text().split("\n") if "VmHWM" in line
-    )
-    return int(line.split()[1]) / 1024
 
 
 @dataclass
@@ -116,7 +110,7 @@ def open_rig(**settings: object) -> Iterator[Rig]:
         rig = None
         try:
             services.check()
-            named = settings | {
+            named = {
                 "home": home,
                 "cache": services.settings.cache,
                 "device": services.settings.device,
@@ -124,7 +118,7 @@ def open_rig(**settings: object) -> Iterator[Rig]:
                 "redis_url": services.redis_url,
                 "source_buckets": BUCKET,
                 "token": TOKEN,
-            }
+            } | settings
             environment |= {f"LEAFSCOUT_{key.upper()}": str(value) for key, value in named.items()}
             environment |= aws_settings(services.local_s3) | {"AWS_EC2_METADATA_DISABLED": "true"}
             rig = Rig(

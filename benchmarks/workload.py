@@ -1,4 +1,4 @@
-"""The work that every contender is given."""
+"""The work that every contender is given: 12 MP photos, each with the same boxes of leaves."""
 
 from itertools import product
 from pathlib import Path
@@ -6,28 +6,49 @@ from pathlib import Path
 import numpy as np
 from simplejpeg import encode_jpeg
 
-from models.arrays import Floats
+from models.arrays import Floats, Pixels
 from models.classes import HEALTHY
 from models.datasets import read_class_folders, read_pixels
-from models.photo import decode, resize
+from models.imaging import resize
+from models.render.leaf import draw_leaflet
+from models.render.lesions import paint_lesions
+from models.render.scene import draw_soil, lay_leaf
 
-ROWS, COLUMNS = 4, 5
+GRIDS = {5: (3, 2), 20: (5, 4), 100: (10, 10)}
+"""Columns and rows, for each number of boxes."""
+PHOTOS = 4
 
 
-def fixed_boxes(width: int, height: int) -> Floats:
-    """The same 20 leaves in any photo, so that what a detector finds cannot change the work."""
-    corners = np.array(list(product(range(COLUMNS), range(ROWS))), np.float32)
+def fixed_boxes(width: int, height: int, count: int) -> Floats:
+    """The same leaves in any photo, so that what a detector finds cannot change the work."""
+    columns, rows = GRIDS[count]
+    corners = np.array(list(product(range(columns), range(rows))), np.float32)[:count]
     cells = np.hstack([corners + 0.1, corners + 0.9])
-    return (cells * np.tile([width / COLUMNS, height / ROWS], 2)).round().astype(np.float32)
+    return (cells * np.tile([width / columns, height / rows], 2)).round().astype(np.float32)
 
 
-def half_sick(photo: bytes, leaves: Path) -> bytes:
-    """The photo with a labelled leaf in each fixed box: a healthy and a sick one in turn."""
-    pixels, rng = decode(photo).pixels.copy(), np.random.default_rng(len(photo))
-    singles = read_class_folders(leaves)
-    for at, (x0, y0, x1, y1) in enumerate(fixed_boxes(*pixels.shape[1::-1]).astype(int)):
-        paths = [path for path, label in singles if (label == HEALTHY) == (at % 2 == 0)]
-        pixels[y0:y1, x0:x1] = resize(
-            read_pixels(paths[rng.integers(len(paths))]), x1 - x0, y1 - y0
+def write_photos(folder: Path, count: int, data: Path) -> None:
+    """A sick and a healthy leaf take turns in the boxes. With no `data`, all is rendered."""
+    rng = np.random.default_rng(0)
+    grounds = sorted((data / "full-size").glob("*.[jJ]*"))
+    singles = read_class_folders(data / "lab/val") if grounds else []
+
+    def leaf(sick: bool) -> Pixels:
+        if paths := [path for path, label in singles if (label != HEALTHY) == sick]:
+            return read_pixels(paths[rng.integers(len(paths))])
+        (pixels, outline), soil = draw_leaflet(rng), draw_soil(rng, 256, 256)
+        pixels = paint_lesions(rng, pixels, outline, "early_blight")[0] if sick else pixels
+        lay_leaf(rng, soil, (pixels, outline), (128, 128), 240)
+        return soil
+
+    folder.mkdir()
+    for number in range(PHOTOS):
+        pixels = (
+            read_pixels(grounds[number % len(grounds)])
+            if grounds
+            else np.tile(draw_soil(rng, 756, 1008), (4, 4, 1))
         )
-    return bytes(encode_jpeg(pixels, 92, colorsubsampling="420"))
+        boxes = fixed_boxes(pixels.shape[1], pixels.shape[0], count).astype(int)
+        for at, (x0, y0, x1, y1) in enumerate(boxes):
+            pixels[y0:y1, x0:x1] = resize(leaf(sick=(at + number) % 2 == 0), x1 - x0, y1 - y0)
+        (folder / f"{number}.jpg").write_bytes(encode_jpeg(pixels, 95, colorsubsampling="420"))

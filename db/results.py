@@ -1,11 +1,11 @@
 """Writes a batch's photos, leaves and lesions, and ends its jobs, in one transaction."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from pydantic_core import to_json
 from sqlalchemy import Connection, func, select, text
 from sqlalchemy.dialects.postgresql import insert
 
@@ -104,6 +104,6 @@ def _insert_all(connection: Connection, table: type[Table], rows: Sequence[Colum
     """The rows travel as one JSON value, which spares Python from binding each column."""
     name = f"{SCHEMA}.{table.__tablename__}"
     connection.execute(
-        text(f"INSERT INTO {name} SELECT * FROM json_populate_recordset(NULL::{name}, :rows)"),
-        {"rows": json.dumps(rows)},
+        text(f"INSERT INTO {name} SELECT * FROM jsonb_populate_recordset(NULL::{name}, :rows)"),
+        {"rows": to_json(rows).decode()},
     )

@@ -14,7 +14,7 @@ from uuid import UUID, uuid4
 from db import ledger, progress
 from db.schema import brief_transaction
 from models.stopwatch import Stopwatch
-from worker.errors import explain
+from worker.errors import QUEUE_OUTAGES, explain
 from worker.services import Services
 from worker.sweeper import Sweeper
 
@@ -33,6 +33,7 @@ class Keeper:
         self._held: dict[UUID, Stopwatch] = {}
         self._watched: set[UUID] = set()
         self._heard_at = time.monotonic()
+        self._wanted = threading.Event()
 
     @contextmanager
     def lease(self, timed: Stopwatch) -> Iterator[UUID]:
@@ -73,7 +74,14 @@ class Keeper:
                 log.warning("cannot renew or sweep: %s", explain(error) or repr(error))
                 self._heard_at = time.monotonic()
                 self._sweeper.after_outage()
-            time.sleep(min(settings.lease_s / ROUNDS_A_LEASE, 5))
+            self._wanted.wait(min(settings.lease_s / ROUNDS_A_LEASE, 5))
+            self._wanted.clear()
+
+    def sweep_if_dry(self) -> None:
+        """Redis holds only the head of a large backlog, and a quick worker empties it."""
+        with suppress(*QUEUE_OUTAGES):
+            if not self._services.queue.waiting():
+                self._wanted.set()
 
     def _end_if_hung(self) -> None:
         """A thread cannot be killed, so the whole process goes."""

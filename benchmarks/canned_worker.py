@@ -1,0 +1,24 @@
+"""A real worker that fetches and diagnoses nothing: each photo gets the findings in a pickle."""
+
+import gc
+import pickle
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from unittest.mock import patch
+
+from db.ledger import LeasedJob
+from db.results import Ending
+from worker import rows
+from worker.batch import Batches
+from worker.commands.worker import work
+
+if __name__ == "__main__":
+    gc.set_threshold(50_000)
+    canned = pickle.loads(Path(sys.argv[1]).read_bytes())
+
+    def diagnose(_: Batches, jobs: Sequence[LeasedJob], timed: object) -> Iterator[Ending]:
+        return (rows.ending(job, job.version, canned[job.id % len(canned)]) for job in jobs)
+
+    with patch.object(Batches, "_diagnose", diagnose):
+        work()
