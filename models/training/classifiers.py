@@ -7,8 +7,8 @@ import numpy as np
 from torch import Tensor, nn
 
 from models.arrays import Pixels
+from models.imaging import resize
 from models.papers.enhancements import ENVIRONMENTS
-from models.photo import resize
 from models.training.augment import pick
 from models.training.crops import LeafSampler
 from models.training.leaves import Leaf
@@ -27,12 +27,22 @@ def enhanced(rng: np.random.Generator, pixels: Pixels) -> Pixels:
     return np.asarray(pick(rng, list(ENVIRONMENTS.values()))(pixels))
 
 
+def turned_and_enhanced(rng: np.random.Generator, pixels: Pixels) -> Pixels:
+    """With few leaves a class, the enhancements alone leave each one easy to learn by heart."""
+    top, bottom, left, right = (rng.uniform(0, 0.08, 4) * min(pixels.shape[:2])).astype(int)
+    trimmed = pixels[top : -bottom or None, left : -right or None]
+    turned = np.rot90(trimmed[:: rng.choice([1, -1])], int(rng.integers(4)))
+    return enhanced(rng, np.ascontiguousarray(turned))
+
+
 def turned_and_shifted(rng: np.random.Generator, pixels: Pixels) -> Pixels:
     """The six-layer CNN's augmentation: up to 20 degrees, up to 20 % of the side, and flips."""
     size = np.array(pixels.shape[1::-1])
     move = cv2.getRotationMatrix2D(tuple(size / 2), rng.uniform(-20, 20), 1)
     move[:, 2] += rng.uniform(-0.2, 0.2, 2) * size
-    moved = cv2.warpAffine(pixels, move, tuple(size), borderMode=cv2.BORDER_REPLICATE)
+    # With one interpolation the network comes to rely on its blur, which a real leaf lacks.
+    flags = pick(rng, (cv2.INTER_NEAREST, cv2.INTER_LINEAR))
+    moved = cv2.warpAffine(pixels, move, tuple(size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return np.ascontiguousarray(moved[:: rng.choice([1, -1]), :: rng.choice([1, -1])], np.uint8)
 
 

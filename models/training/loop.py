@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
+from timm.optim.muon import Muon
 from torch import Tensor, nn
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,8 @@ class Schedule:
     checkpoint: Path
     bf16_on_cpu: bool = True
     """MobileNets train faster in fp32 there."""
+    muon: bool = False
+    """In place of AdamW. A small network that has most to learn needs a third of the steps."""
 
 
 def tensor(arrays: object) -> Tensor:
@@ -46,12 +49,12 @@ def fit(network: nn.Module, make_loss: Callable[[], BatchLoss], schedule: Schedu
     for name, weight in network.named_parameters():
         if weight.requires_grad:
             groups.setdefault((name.startswith("backbone"), weight.ndim > 1), []).append(weight)
-    optimiser = torch.optim.AdamW(
-        [
-            {"params": weights, "share": 0.4 if pretrained else 1, "weight_decay": 0.05 * decays}
-            for (pretrained, decays), weights in groups.items()
-        ],
-        fused=True,
+    rated = [
+        {"params": weights, "share": 0.4 if pretrained else 1, "weight_decay": 0.05 * decays}
+        for (pretrained, decays), weights in groups.items()
+    ]
+    optimiser = (
+        Muon(rated, nesterov=True) if schedule.muon else torch.optim.AdamW(rated, fused=True)
     )
     first = _resume(schedule.checkpoint, network, optimiser)
     if first < schedule.steps:
@@ -113,7 +116,11 @@ def _save(
     state = {"losses": torch.tensor(losses)}
     state |= {f"network/{name}": value for name, value in network.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
-        state |= {f"optimiser/{index}/{name}": value for name, value in moments.items()}
+        state |= {
+            f"optimiser/{index}/{name}": value
+            for name, value in moments.items()
+            if isinstance(value, Tensor)
+        }
     partial = path.with_suffix(".partial")
     save_file({name: value.contiguous() for name, value in state.items()}, partial)
     partial.replace(path)

@@ -15,19 +15,20 @@ from models.papers.mobilenet import BACKBONE
 from models.training import classifiers
 from models.training.calibration import lesion_above_by_boxes
 from models.training.classifiers import Change, PaperLoss
+from models.training.eca import inherit
 from models.training.leaves import Leaf, field_leaves, folder_leaves
 from models.training.loop import fit
 from models.training.rcnn import RcnnLoss
 from models.training.recipe import PHOTOS
-from models.training.run import Run, describe
+from models.training.run import Run, amended, describe
 from models.training.scenes import reference_scenes
 from models.training.yolo import YoloLoss
 from models.weights import save_network
 
-# Pixels, steps and learning rate. Small pictures teach most of it at a tenth of the cost.
-ECA_STAGES = ((160, 4500, 4e-3), (288, 800, 1.5e-3), (eca.INPUT_PX, 400, 7e-4))
+# Pixels, steps and learning rate. Small pictures teach much of it at a third of the cost.
+ECA_STAGES = ((224, 4500, 3e-3), (eca.INPUT_PX, 3600, 2e-3))
 ECA_SHARES = {"lab": 58, "taiwan": 14, "field": 22, "canopy": 6}
-ECA_ABLATION_SHARE = 0.25
+ECA_ABLATION_SHARE = 0.15
 YOLO_STEPS, YOLO_ABLATION_STEPS = 2000, 600
 YOLO_ABLATIONS = ("scratch", "transfer", "mixup", "giou")
 """Each adds to the one before."""
@@ -36,13 +37,7 @@ YOLO_ABLATIONS = ("scratch", "transfer", "mixup", "giou")
 def train_paper(run: Run) -> None:
     train_rcnn(run)
     train_yolo(run, run.out, YOLO_STEPS, len(YOLO_ABLATIONS) - 1)
-    train_eca(
-        run,
-        run.out,
-        eca.EcaClassifier,
-        CLASSES,
-        ECA_SHARES,
-    )
+    train_eca(run, run.out, eca.EcaClassifier, CLASSES, ECA_SHARES, classifiers.turned_and_enhanced)
     write_paper(run)
     train_six_layer(run)
 
@@ -77,14 +72,14 @@ def train_eca(
     build: type[eca.EcaClassifier] | partial[eca.EcaClassifier],
     classes: Sequence[str],
     shares: Mapping[str, float],
-    change: Change = classifiers.enhanced,
+    change: Change,
 ) -> None:
     name, share = ("eca", 1) if folder == run.out else (folder.name, ECA_ABLATION_SHARE)
     schedules = [
-        run.begin(f"{name}-{px}", round(steps * share), rate, bf16_on_cpu=px > 200)
+        run.begin(f"{name}-{px}", round(steps * share), rate, bf16_on_cpu=False, muon=True)
         for px, steps, rate in ECA_STAGES
     ]
-    network = build(len(classes))
+    network = inherit(build(len(classes)))
 
     def loss(side_px: int) -> PaperLoss:
         return PaperLoss(_leaves(run.data), shares, classes, change, side_px)
@@ -114,9 +109,10 @@ def write_paper(run: Run) -> None:
 
 
 def train_six_layer(run: Run) -> None:
-    """The paper's 25 epochs. 20 more did no better on validation data."""
+    """The paper's 25 epochs."""
     folder, classes, side_px = run.out / "six-layer", SIX_LAYER_CLASSES, six_layer.INPUT_PX
-    schedule, network = run.begin("six-layer", 1300, 1.5e-3), six_layer.SixLayerCnn(len(classes))
+    schedule = run.begin("six-layer", 1300, 2e-3, muon=True)
+    network = six_layer.SixLayerCnn(len(classes))
 
     def loss() -> PaperLoss:
         change = classifiers.turned_and_shifted
@@ -149,11 +145,10 @@ def ablate_yolo(run: Run) -> None:
         train_yolo(run, folder, YOLO_ABLATION_STEPS, additions)
         spotter = describe(folder, "spotter", "yolo_v3", yolo.INPUT_PX, BACKBONE)
         manifest = _variant(run, folder, "spotter", spotter)
-        above = lesion_above_by_boxes(
-            run.data / "lesion-boxes/val.json", run.open(folder, manifest)
-        )
+        pipeline = run.open(folder, manifest)
+        above = lesion_above_by_boxes(run.data / "lesion-boxes/val.json", pipeline)
         calibration = manifest.calibration.model_copy(update={"lesion_above": above})
-        manifest.model_copy(update={"calibration": calibration}).write(folder)
+        amended(pipeline, calibration=calibration)
 
 
 @cache

@@ -48,7 +48,12 @@ class Run:
         return self.out / "checkpoints" / f"seed-{self.seed}-length-{self.length:g}{mark}"
 
     def begin(
-        self, name: str, steps: int, learning_rate: float, bf16_on_cpu: bool = True
+        self,
+        name: str,
+        steps: int,
+        learning_rate: float,
+        bf16_on_cpu: bool = True,
+        muon: bool = False,
     ) -> Schedule:
         """Seed the network's first weights, and give its schedule."""
         torch.manual_seed(self.seed)
@@ -59,6 +64,7 @@ class Run:
             seed=self.seed,
             checkpoint=self.checkpoints / f"{name}.safetensors",
             bf16_on_cpu=bf16_on_cpu,
+            muon=muon,
         )
 
     def open(self, folder: Path, manifest: Manifest) -> Pipeline:
@@ -79,9 +85,14 @@ class Run:
         calibration: Calibration = calibrate(pipeline, validation)
         if lesion_above:
             calibration = calibration.model_copy(update={"lesion_above": lesion_above(pipeline)})
-        manifest = manifest.model_copy(update={"calibration": calibration})
-        rates = error_rates(self.open(folder, manifest), validation)
-        return self.open(folder, manifest.model_copy(update={"error_rates": rates}))
+        pipeline = amended(pipeline, calibration=calibration)
+        return amended(pipeline, error_rates=error_rates(pipeline, validation))
+
+
+def amended(pipeline: Pipeline, **changes: object) -> Pipeline:
+    """Rewrite parts of the manifest that no network depends on."""
+    pipeline.bundle.manifest.model_copy(update=changes).write(pipeline.bundle.folder)
+    return Pipeline(open_bundle(pipeline.bundle.folder), pipeline.runtime)
 
 
 def describe(
