@@ -110,6 +110,11 @@ def mark_gone(connection: Connection) -> None:
     connection.execute(delete(Process).where((Process.name == _this_process()) | long_dead))
 
 
-def live_workers(connection: Connection) -> list[str]:
+def live_workers(connection: Connection, role: str = "worker") -> list[str]:
     alive = select(Process.name).where(Process.seen_at > func.now() - ALIVE_WITHIN)
-    return list(connection.scalars(alive.where(Process.role == "worker").order_by(Process.name)))
+    return list(connection.scalars(alive.where(Process.role == role).order_by(Process.name)))
+
+
+def is_alive_here(connection: Connection, role: str) -> bool:
+    hosts = (name.rpartition(":")[0] for name in live_workers(connection, role))
+    return socket.gethostname() in hosts

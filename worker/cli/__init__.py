@@ -1,5 +1,6 @@
 """The command line. Each command imports its own work, so none waits for another's libraries."""
 
+import gc
 import logging
 import sys
 from importlib.metadata import version
@@ -8,9 +9,11 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from worker.cli import answers, bundles, fields, photos, running, schedules
+from worker.cli.options import example
 
 app = Typer(
     help="Per-leaf diagnoses and field-level disease figures from photos of tomato plants.",
+    epilog=example("scan ~/flight --field north"),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -36,6 +39,8 @@ def _options(
 
 
 def main() -> None:
+    # Imports and a batch's rows make many objects and no cycles, so collecting them is wasted.
+    gc.set_threshold(50_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     to_stderr = logging.StreamHandler()
     for name in ("worker.local", "models"):
@@ -50,3 +55,5 @@ def main() -> None:
         if (line := explain(error)) is None:
             raise
         sys.exit(f"leafscout: {printable(line)}")
+    finally:
+        gc.freeze()

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Option, Typer
 
-from worker.cli.options import Fields, ReportPath, day_option
+from worker.cli.options import Fields, ReportPath, day_option, example
 
 app = Typer()
 
 
-@app.command()
+@app.command(epilog=example("report --field north --out north.html"))
 def report(
     field: Fields = None,
     out: ReportPath = None,
@@ -22,7 +22,7 @@ def report(
     report_fields(field or [], out)
 
 
-@app.command()
+@app.command(epilog=example('sql "select field, status from field_status" --csv'))
 def sql(
     query: Annotated[str, Argument(help="Such as: select * from report.surveys")],
     csv: Annotated[bool, Option("--csv", help="Print CSV with a header row.")] = False,
@@ -33,7 +33,7 @@ def sql(
     print_answer(query, csv)
 
 
-@app.command()
+@app.command(epilog=example("reader agronomist"))
 def reader(name: Annotated[str, Argument(help="The Postgres role.")] = "agronomist") -> None:
     """Make a login that can only read the views, or give it a new password."""
     from worker.commands.sql import make_reader
@@ -41,7 +41,7 @@ def reader(name: Annotated[str, Argument(help="The Postgres role.")] = "agronomi
     make_reader(name)
 
 
-@app.command()
+@app.command(epilog=example("export leaves --field north --out leaves.csv"))
 def export(
     view: Annotated[str, Argument(help="A view of the schema report.")] = "leaves",
     out: Annotated[
@@ -64,7 +64,7 @@ def export(
     export_as(format, view, out, field or [], since, until, decimal_comma)
 
 
-@app.command()
+@app.command(epilog=example("review --field north --out to-check"))
 def review(
     sheet: Annotated[
         Path | None, Argument(help="A filled-in sheet to read. Without it, one is written.")
@@ -79,7 +79,7 @@ def review(
     read_review(sheet) if sheet else write_review(out, field or [], sample)
 
 
-alerts = Typer(help="List and acknowledge alerts.")
+alerts = Typer(help="List and acknowledge alerts.", epilog=example("alerts list"))
 app.add_typer(alerts, name="alerts")
 
 
@@ -89,7 +89,7 @@ def _alerts(context: Context) -> None:
         list_alerts()
 
 
-@alerts.command("list")
+@alerts.command("list", epilog=example("alerts list"))
 def list_alerts() -> None:
     """List the open alerts, the most urgent first."""
     from worker.commands.alerts import print_alerts
@@ -97,7 +97,7 @@ def list_alerts() -> None:
     print_alerts()
 
 
-@alerts.command()
+@alerts.command(epilog=example('alerts ack 3f2a9c1b --note "sprayed on Monday"'))
 def ack(
     ids: Annotated[list[str], Argument(metavar="ID...")],
     note: Annotated[str | None, Option(help="What was seen or done.")] = None,

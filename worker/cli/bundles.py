@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Exit, Option, Typer
 
-from worker.cli.options import BundleName, Classes, Data, Fields, day_option
+from worker.cli.options import BundleName, Classes, Data, Fields, day_option, example
 
 app = Typer()
 
 
-@app.command()
+@app.command(epilog=example("train my-photos --out mine"))
 def train(
     data: Data,
     out: Annotated[Path, Option(help="The new bundle's folder. A stopped run resumes from it.")],
@@ -33,7 +33,7 @@ def train(
     train_on(data, out, seed, length, recipe, base, classes or [])
 
 
-@app.command()
+@app.command(epilog=example("evaluate my-photos --bundle fast"))
 def evaluate(
     data: Data = Path("../shared/data"),
     bundle: BundleName = None,
@@ -54,7 +54,7 @@ def evaluate(
     print_figures(data, bundle, split, suite, classes or [], json, plots)
 
 
-@app.command()
+@app.command(epilog=example("reprocess --field north --since 2027-06-01"))
 def reprocess(
     field: Fields = None,
     since: Annotated[date | None, day_option("The first day.")] = None,
@@ -66,7 +66,7 @@ def reprocess(
     raise Exit(reprocess_photos(field or [], since, until))
 
 
-bundles = Typer(help="List and activate bundles.")
+bundles = Typer(help="List and activate bundles.", epilog=example("bundles activate fast"))
 app.add_typer(bundles, name="bundles")
 
 
@@ -76,7 +76,7 @@ def _bundles(context: Context) -> None:
         list_bundles()
 
 
-@bundles.command("list")
+@bundles.command("list", epilog=example("bundles list"))
 def list_bundles() -> None:
     """List the bundles that are in the database or the package."""
     from worker.commands.bundles import print_bundles
@@ -84,7 +84,7 @@ def list_bundles() -> None:
     print_bundles()
 
 
-@bundles.command()
+@bundles.command(epilog=example("bundles activate fast"))
 def activate(
     bundle: Annotated[str, Argument(help="A listed id, a shipped bundle's name, or a folder.")],
 ) -> None:
@@ -94,7 +94,7 @@ def activate(
     activate_bundle(bundle)
 
 
-@bundles.command()
+@bundles.command(epilog=example("bundles mix --out mixed --detector paper"))
 def mix(
     out: Annotated[Path, Option(help="The new bundle's folder.")],
     detector: Annotated[str, Option(metavar="B", help="Whose leaf detector.")] = "default",

@@ -6,10 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from worker.cli.options import day_option
+from worker.cli.options import day_option, example
 
 app = Typer()
-fields = Typer(help="List, import and describe fields.")
+fields = Typer(
+    help="List, import and describe fields.", epilog=example("fields import boundaries.kml")
+)
 app.add_typer(fields, name="fields")
 
 
@@ -19,7 +21,7 @@ def _fields(context: Context) -> None:
         list_fields()
 
 
-@fields.command("list")
+@fields.command("list", epilog=example("fields list"))
 def list_fields() -> None:
     """List the fields."""
     from worker.commands.fields import print_fields
@@ -27,7 +29,7 @@ def list_fields() -> None:
     print_fields()
 
 
-@fields.command("import")
+@fields.command("import", epilog=example("fields import boundaries.kml"))
 def import_(
     file: Annotated[
         Path, Argument(help="GeoJSON, KML, KMZ, GeoPackage, a zipped shapefile or CSV.")
@@ -42,7 +44,7 @@ def import_(
     import_fields(file, name_column)
 
 
-@fields.command("set")
+@fields.command("set", epilog=example("fields set north --variety Roma --planted-on 2027-04-20"))
 def set_(
     name: str,
     time_zone: Annotated[str | None, Option(metavar="ZONE", help="Such as Europe/Rome.")] = None,

@@ -33,3 +33,8 @@ CameraName = Annotated[
 
 def day_option(meaning: str) -> Any:
     return Option(parser=date.fromisoformat, metavar="YYYY-MM-DD", help=meaning)
+
+
+def example(arguments: str) -> str:
+    """The end of a command's help. The backspace keeps its lines from being wrapped."""
+    return f"\b\nExample:\n  leafscout {arguments}"

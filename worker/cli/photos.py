@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from worker.cli.options import BundleName, CameraName, FieldName, ReportPath, day_option
+from worker.cli.options import BundleName, CameraName, FieldName, ReportPath, day_option, example
 
 app = Typer()
 
 
-@app.command()
+@app.command(epilog=example("scan ~/flight --field north"))
 def scan(
     source: Annotated[
         str, Argument(metavar="PATH_OR_S3_URL", help="A photo, a folder or s3://BUCKET/FOLDER.")
@@ -38,7 +38,7 @@ def scan(
     raise Exit(scan_photos(source, told, time_zone, out))
 
 
-@app.command()
+@app.command(epilog=example("demo --out demo.html"))
 def demo(
     remove: Annotated[bool, Option("--remove", help="Delete the demo's fields.")] = False,
     out: ReportPath = None,
@@ -49,7 +49,7 @@ def demo(
     raise Exit(remove_demo() if remove else run_demo(out))
 
 
-@app.command()
+@app.command(epilog=example("diagnose row4.jpg --json"))
 def diagnose(
     files: Annotated[list[str], Argument(metavar="FILE...")],
     json: Annotated[bool, Option("--json", help="Print one line of JSON a file.")] = False,
@@ -62,7 +62,7 @@ def diagnose(
     raise Exit(diagnose_files(files, json, leaf, bundle))
 
 
-@app.command()
+@app.command(epilog=example("amend --field unassigned --day 2027-06-03 --to-field north"))
 def amend(
     field: Annotated[
         str | None, Option(metavar="NAME", help="Choose photos in this field.")

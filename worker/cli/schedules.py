@@ -4,10 +4,12 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from worker.cli.options import CameraName, FieldName
+from worker.cli.options import CameraName, FieldName, example
 
 app = Typer()
-schedules = Typer(help="List, add, run and remove scheduled scans.")
+schedules = Typer(
+    help="List, add, run and remove scheduled scans.", epilog=example("schedules run night")
+)
 app.add_typer(schedules, name="schedules")
 
 
@@ -17,7 +19,7 @@ def _schedules(context: Context) -> None:
         list_schedules()
 
 
-@schedules.command("list")
+@schedules.command("list", epilog=example("schedules list"))
 def list_schedules() -> None:
     """List the schedules and their latest runs."""
     from worker.commands.schedules import print_schedules
@@ -25,7 +27,9 @@ def list_schedules() -> None:
     print_schedules()
 
 
-@schedules.command()
+@schedules.command(
+    epilog=example('schedules add s3://farm/house-1 --cron "30 2 * * *" --name night')
+)
 def add(
     url: Annotated[str, Argument(metavar="S3_URL", help="s3://BUCKET/FOLDER")],
     cron: Annotated[str, Option(help="Minute, hour, day, month and weekday.")] = "0 2 * * *",
@@ -42,7 +46,7 @@ def add(
     add_schedule(url, cron, time_zone, name, field, camera)
 
 
-@schedules.command()
+@schedules.command(epilog=example("schedules run night"))
 def run(name: str) -> None:
     """Queue a schedule's new photos now."""
     from worker.commands.schedules import run_schedule
@@ -50,7 +54,7 @@ def run(name: str) -> None:
     run_schedule(name)
 
 
-@schedules.command()
+@schedules.command(epilog=example("schedules remove night"))
 def remove(name: str) -> None:
     """Delete a schedule and the record of its runs."""
     from worker.commands.schedules import remove_schedule

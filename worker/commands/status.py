@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from db import ledger, progress
+from models.errors import LeafscoutError
 from reports.summary import counted
 from reports.text import table_lines
 from worker.commands.servers import server_lines
@@ -11,13 +12,12 @@ from worker.settings import read_settings
 
 
 def print_status() -> None:
-    """Starts no server."""
+    """Starts no server, and asks only Postgres: the other two clients take long to load."""
     services = Services(read_settings())
     print(*server_lines(services), sep="\n", flush=True)
     if set(services.local) - set(services.servers.running()):
         print("`leafscout up` starts the local servers, as does any command that needs them.")
         return
-    services.check()
     with services.database.connect() as connection:
         health, workers = progress.read_health(connection), progress.live_workers(connection)
         done = progress.count_done(connection)
@@ -37,6 +37,12 @@ def print_status() -> None:
     if health.jobs_failed:
         print()
         print_failures()
+
+
+def require_alive(role: str) -> None:
+    with Services(read_settings()).database.connect() as connection:
+        if not progress.is_alive_here(connection, role):
+            raise LeafscoutError(f"no {role} is alive on this machine")
 
 
 def _span(seconds: float) -> timedelta:
