@@ -2,7 +2,7 @@ PYTHON ?= python3
 FIELD ?= field
 BIN := .venv/bin
 
-.PHONY: install demo scan test lint benchmark
+.PHONY: install demo scan test lint benchmark gpu lock
 
 install: .venv/installed
 
@@ -32,3 +32,14 @@ lint: install
 
 benchmark: install
 	$(BIN)/python -m benchmarks.throughput
+
+# Tests and times the CUDA path. It needs a GPU, and no server.
+gpu: install
+	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'PyTorch finds no GPU'"
+	$(BIN)/pytest tests/test_gpu.py tests/test_pipeline.py -k cuda
+	$(BIN)/python -m benchmarks.throughput --device cuda --no-servers
+	if [ -d ../shared/data ]; then $(BIN)/python -m benchmarks.agreement --device cuda; fi
+
+# Pins what .venv holds, for the image and CI. Delete .venv first to move to the latest releases.
+lock: install
+	$(BIN)/pip list --format freeze --exclude-editable --exclude pip > constraints.txt

@@ -17,6 +17,8 @@ ZOOM_STEP = 3
 # a runtime from preparing for new ones.
 ZOOM_SIDES_PX = (640, 896, 1152)
 OVERLAP_PX = 128
+# The longest leaf, in a tile's pixels, that the detector still takes in whole.
+WELL_SEEN_PX = 350
 CELLS_A_CANDIDATE = 4
 
 
@@ -75,15 +77,23 @@ def join_tiles(
     seen: Sequence[tuple[Tile, Floats, Floats]], width: int, height: int, above: float
 ) -> Detections:
     """Each leaf once, best first, from each tile with the detector's logits and distances."""
-    boxes, scores = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
-    for level in sorted({tile.level for tile, _, _ in seen}):
+    extents = {tile.level: tile.scaled for tile, _, _ in seen}
+    first: list[tuple[Floats, Floats]] = []
+    last: list[tuple[Floats, Floats]] = []
+    for level in sorted(extents):
         parts = [_whole_leaves(*each, above) for each in seen if each[0].level == level]
-        found, sure = map(np.concatenate, zip(*parts, strict=True))
-        found, sure = merge_xyxy(found, sure)
-        whole = ~_is_part(found, sure)
-        found, sure = found[whole], sure[whole]
+        found, sure = merge_xyxy(*map(np.concatenate, zip(*parts, strict=True)))
+        large = whole = ~_is_part(found, sure)
+        # Seen from closer, part of a large leaf can pass for a leaf, so the wider view has the say.
+        # Of small ones it knows less than the closer view, and takes several for one.
+        if level + 1 in extents:
+            closer_px = (found[:, 2:] - found[:, :2]) * extents[level + 1]
+            large = whole & (closer_px.max(axis=1) > WELL_SEEN_PX)
+        first.append((found[large], sure[large]))
+        last.insert(0, (found[whole & ~large], sure[whole & ~large]))
+    boxes, scores = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
+    for found, sure in first + last:
         found *= np.array([width, height, width, height], np.float32)
-        # Seen from closer, part of a leaf can pass for a leaf: the wider view has the say.
         smaller = np.minimum(areas_xyxy(found)[:, None], areas_xyxy(boxes))
         new = ~(overlap_xyxy(found, boxes) > 0.6 * smaller).any(axis=1)
         boxes, scores = np.concatenate([boxes, found[new]]), np.concatenate([scores, sure[new]])

@@ -41,12 +41,11 @@ class DetectorLoss:
 
 @torch.no_grad()
 def _completed(detector: nn.Module, pixels: Pixels, leaves: Floats) -> Floats:
-    tiles = cut_tiles(pixels, SIDE_PX)
-    if not tiles:
-        return leaves
-    with torch.autocast(DEVICE.type, torch.bfloat16):
-        outputs = [each.cpu().numpy() for each in detector(tensor([tile.pixels for tile in tiles]))]
-    seen = list(zip(tiles, *outputs, strict=True))
+    seen = []
+    for tile in cut_tiles(pixels, SIDE_PX):
+        with torch.autocast(DEVICE.type, torch.bfloat16):
+            logits, distances = detector(tensor([tile.pixels]))
+        seen.append((tile, logits[0].cpu().numpy(), distances[0].cpu().numpy()))
     for box in join_tiles(seen, pixels.shape[1], pixels.shape[0], GUESS_ABOVE).boxes[:, None]:
         smaller = np.minimum(areas_xyxy(box), areas_xyxy(leaves[:, :4]))
         if (overlap_xyxy(box, leaves[:, :4]) < 0.5 * smaller).all():
