@@ -1,11 +1,15 @@
 """With the user's own servers, `scan` queues and separate workers do the work."""
 
+import ssl
+
 import pytest
+from celery import Celery
 from redis import Redis
 from sqlalchemy import make_url
 
 from tests.installation import eventually, workers_of
 from tests.records import ask
+from worker.queue import celery_config
 from worker.storage import Storage
 
 NOTHING_LISTENS = "127.0.0.1:1"
@@ -103,3 +107,13 @@ def test_a_worker_with_a_wrong_password_says_so_and_exits(hosted, empty_database
     wrong = make_url(empty_database_url).set(password="s3cret")
     hosted.environment["LEAFSCOUT_DATABASE_URL"] = wrong.render_as_string(hide_password=False)
     assert "password authentication failed" in hosted.error("worker")
+
+
+@pytest.mark.parametrize(
+    ("url", "checked"),
+    [("rediss://127.0.0.1", True), ("rediss://127.0.0.1?ssl_cert_reqs=none", False)],
+)
+def test_a_redis_servers_certificate_is_checked_unless_the_url_says_not_to(url, checked):
+    celery = Celery(set_as_current=False, changes=celery_config(url))
+    for connection in (celery.connection_for_read(), celery.connection_for_write()):
+        assert (connection.ssl["ssl_cert_reqs"] == ssl.CERT_REQUIRED) == checked

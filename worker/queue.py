@@ -1,5 +1,6 @@
 """The Celery queue on Redis. A message is a list of job ids and nothing else."""
 
+import ssl
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,8 @@ def celery_config(redis_url: str) -> dict[str, Any]:
         # Unlike `broker_url`, these two win over another program's CELERY_BROKER_URL.
         "broker_read_url": redis_url,
         "broker_write_url": redis_url,
+        # Left to itself, Celery accepts any certificate. The URL's own `ssl_` options win.
+        "broker_use_ssl": redis_url.startswith("rediss") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         "broker_transport_options": TIMEOUTS | {"visibility_timeout": 120},
         "broker_connection_max_retries": None,
         "worker_cancel_long_running_tasks_on_connection_loss": False,
