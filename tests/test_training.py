@@ -12,7 +12,8 @@ from models.training import loop
 from models.weights import load_for_classes, load_network
 
 
-def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):
+@pytest.mark.parametrize("muon", [False, True])
+def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch, muon):
     monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
 
     def train(name, stop_after=None):
@@ -25,8 +26,12 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, m
             return network(loop.tensor(steps[-1])).float().square().mean()
 
         torch.manual_seed(0)
-        network = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Dropout())
-        schedule = loop.Schedule(steps=6, learning_rate=1, seed=0, checkpoint=tmp_path / name)
+        network = nn.Sequential(
+            nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Conv2d(8, 8, 1), nn.Dropout()
+        )
+        schedule = loop.Schedule(
+            steps=6, learning_rate=1, seed=0, checkpoint=tmp_path / name, muon=muon
+        )
         loop.fit(network, lambda: loss, schedule)
         return network.state_dict(), len(steps)
 

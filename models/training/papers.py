@@ -109,9 +109,8 @@ def write_paper(run: Run) -> None:
 
 
 def train_six_layer(run: Run) -> None:
-    """The paper's 25 epochs."""
     folder, classes, side_px = run.out / "six-layer", SIX_LAYER_CLASSES, six_layer.INPUT_PX
-    schedule = run.begin("six-layer", 1300, 2e-3, muon=True)
+    schedule = run.begin("six-layer", 3600, 2e-3, muon=True)
     network = six_layer.SixLayerCnn(len(classes))
 
     def loss() -> PaperLoss:
