@@ -62,6 +62,11 @@ def test_waiting_jobs_and_a_lost_bundle_are_faults(hosted, database):
     assert set(faults(hosted)) == {"source", "workers", "bundle"}
 
 
+def test_a_bucket_that_is_yet_to_be_made_is_not_blamed_on_the_credentials(hosted):
+    hosted.environment["LEAFSCOUT_BUCKET"] = "not-yet-made"
+    assert "`leafscout up` makes it" in faults(hosted)["s3"]
+
+
 def test_owning_its_database_is_all_that_a_role_needs(hosted, role, servers, photos):
     assert "may not create schemas" in faults(hosted)["postgres"]
     administer(servers, f"ALTER DATABASE {role.database} OWNER TO {role.username}")

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from botocore.exceptions import ClientError
+
 from db import access, progress, schema
 from db.bundles import active_bundle
 from models.bundle import open_bundle
@@ -120,7 +122,12 @@ def _redis(services: Services) -> str:
 
 def _s3(services: Services) -> str:
     storage, key = services.storage, f"{REPORTS}doctor.html"
-    storage.probe(storage.bucket, ORIGINALS)
+    try:
+        storage.probe(storage.bucket, ORIGINALS)
+    except ClientError as error:
+        if error.response["Error"]["Code"] == "NoSuchBucket":
+            raise FaultError(f"no bucket {storage.bucket}", "`leafscout up` makes it") from None
+        raise
     storage.put_page(key, "leafscout doctor could write here.")
     storage.fetch(storage.bucket, key)
     return f"can list, write and read s3://{storage.bucket}"
