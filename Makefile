@@ -8,7 +8,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/pip install --disable-pip-version-check --editable '.[dev,gpu,train]'
 	touch $@
 
 demo: install
@@ -42,4 +42,4 @@ gpu: install
 
 # Pins what .venv holds, for the image and CI. Delete .venv first to move to the latest releases.
 lock: install
-	$(BIN)/pip list --format freeze --exclude-editable --exclude pip > constraints.txt
+	$(BIN)/pip list --format freeze --exclude leafscout --exclude pip > constraints.txt

@@ -16,7 +16,7 @@ Source = TypeVar("Source")
 Answer = TypeVar("Answer")
 Loaded = tuple[Source, Photo | LeafscoutError]
 
-LOADERS = min(CORES, 16)
+LOADERS = min(CORES, 8)
 # While one group's leaves are cut out or measured, another's are in the networks.
 GROUPS_AT_ONCE = 2
 GROUP_PHOTOS = 16

@@ -1,4 +1,4 @@
-"""Runs the networks on the CPU with OpenVINO, in bf16 where the processor has it."""
+"""Runs the networks on the CPU with OpenVINO, partly in bf16 where the processor has it."""
 
 import hashlib
 import logging
@@ -23,7 +23,9 @@ import openvino  # noqa: E402
 
 log = logging.getLogger(__name__)
 
-OPTIONS = {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": CORES, "ENABLE_CPU_PINNING": False}
+OPTIONS = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False}
+# Each stream keeps its own working memory, and tiles are few and large, so they share cores.
+MOST_DETECTOR_STREAMS = 4
 
 Infer = Callable[[Sequence[Pixels]], list[Floats]]
 
@@ -62,7 +64,9 @@ class OpenVinoRuntime:
         # expert, which takes most of the time, the other networks do without it.
         beside_expert = "expert" in networks and role != "expert"
         exact = {"INFERENCE_PRECISION_HINT": "f32"} if beside_expert else {}
-        infer = partial(_infer, self._core.compile_model(model, "CPU", OPTIONS | exact))
+        streams = min(CORES, MOST_DETECTOR_STREAMS) if role == "detector" else CORES
+        options = OPTIONS | exact | {"NUM_STREAMS": streams}
+        infer = partial(_infer, self._core.compile_model(model, "CPU", options))
         # OpenVINO's binding can deadlock if two threads make its first call at the same moment.
         if not self._networks:
             infer([np.zeros(shape, np.uint8)])

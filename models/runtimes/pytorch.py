@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,6 +18,8 @@ from models.photo import Photo, decode
 from models.weights import load_network
 
 log = logging.getLogger(__name__)
+# Pillow's pixels are read-only, and are only copied here.
+warnings.filterwarnings("ignore", "The given NumPy array is not writable")
 
 # A generous guess at a pass's memory. If it is short, the pass is halved.
 BYTES_A_PIXEL = 400
