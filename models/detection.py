@@ -82,7 +82,8 @@ def join_tiles(
     last: list[tuple[Floats, Floats]] = []
     for level in sorted(extents):
         parts = [_whole_leaves(*each, above) for each in seen if each[0].level == level]
-        found, sure = merge_xyxy(*map(np.concatenate, zip(*parts, strict=True)))
+        found, sure = map(np.concatenate, zip(*parts, strict=True))
+        found, sure = merge_xyxy(found, sure)
         large = whole = ~_is_part(found, sure)
         # Seen from closer, part of a large leaf can pass for a leaf, so the wider view has the say.
         # Of small ones it knows less than the closer view, and takes several for one.
