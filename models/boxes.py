@@ -55,13 +55,12 @@ def moved_into_xyxy(
 def merge_xyxy(boxes: Floats, scores: Floats, same_iou: float = 0.5) -> tuple[Floats, Floats]:
     """Keep one box per object, best first, placed by a vote of the boxes that it suppresses."""
     order = np.argsort(-scores, kind="stable")
-    boxes, scores, areas = boxes[order], scores[order], areas_xyxy(boxes[order])
+    boxes, scores = boxes[order], scores[order]
     merged, kept, left = [], [], np.ones(len(boxes), bool)
     columns, weights = np.asfortranarray(boxes), scores**2
     for at in range(len(boxes)):
         if left[at]:
-            shared = overlap_xyxy(boxes[at : at + 1], columns)[0]
-            iou = shared / np.maximum(areas + areas[at] - shared, 1e-6)
+            iou = iou_xyxy(boxes[at : at + 1], columns)[0]
             iou[at] = 1
             votes = weights * (left & (iou > 0.65))
             merged.append(votes @ boxes / votes.sum())

@@ -62,7 +62,8 @@ def check_up() -> Iterator[Result]:
             yield Result(name, "local and stopped; any command that needs it starts it")
             continue
         yield (result := _tried(name, partial(check, services), remedy))
-        answering |= set() if result.remedy else {name}
+        if not result.remedy:
+            answering.add(name)
     for bucket in services.settings.source_buckets if "s3" in answering else []:
         remedy = "allow s3:ListBucket and s3:GetObject on it, or correct LEAFSCOUT_SOURCE_BUCKETS"
         yield _tried("source", partial(_source, services, bucket), remedy)

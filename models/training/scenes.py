@@ -10,6 +10,7 @@ import numpy as np
 from models.arrays import Floats, Mask, Pixels
 from models.boxes import areas_xyxy, moved_into_xyxy, overlap_xyxy
 from models.datasets import fill_outline, read_class_folders, read_coco, read_pixels
+from models.imaging import GREY
 from models.render.fruit import draw_fruit
 from models.render.leaf import draw_leaflet
 from models.render.lesions import LOOKS, paint_lesions
@@ -17,7 +18,6 @@ from models.render.scene import draw_soil, lay_leaf
 from models.training.augment import degrade, grow_light, pick, relight
 
 SIDE_PX = 384
-GREY = (114, 114, 114)
 NO_BOXES = np.zeros((0, 5), np.float32)
 
 Scene = tuple[Pixels, Floats]
@@ -76,7 +76,7 @@ class SceneMaker:
             np.column_stack([turn, shift]),
             (width, height),
             flags=cv2.INTER_NEAREST,
-            borderValue=GREY,
+            borderValue=(GREY,) * 3,
         )
         seen, shares = moved_into_xyxy(boxes[:, :4], turn * scale, shift, (width, height))
         return np.asarray(framed, np.uint8), np.hstack([seen, boxes[:, 4:]])[shares > 0.3]

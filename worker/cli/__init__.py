@@ -56,4 +56,4 @@ def main() -> None:
             raise
         sys.exit(f"leafscout: {printable(line)}")
     finally:
-        gc.freeze()
+        gc.freeze()  # Spares the exit a last collection.
