@@ -12,7 +12,7 @@ from db.tables import SCHEMA
 if TYPE_CHECKING:
     from alembic.config import Config
 
-REVISION = "0002"
+REVISION = "0007"
 # Without these, a connection to a machine that lost power waits for hours.
 DEAD_LINKS = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 4}
 # A wheel cannot hold a top-level `alembic`, so there the folder is named `db/migrations`.

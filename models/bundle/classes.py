@@ -3,6 +3,8 @@
 import re
 
 HEALTHY = "healthy"
+OTHER_CAUSE = "other_cause"
+"""Stands among a leaf's candidates for damage that fits none of the bundle's classes."""
 
 CLASSES = (
     HEALTHY,

@@ -122,6 +122,8 @@ class Calibration(_Frozen):
     context_below: float = 0.7
     """They do not sway a leaf whose likeliest disease is this likely."""
     named_above: float = 0.5
+    candidate_above: float = 0.1
+    """A disease's share of a sick leaf's probability, for it to be among the leaf's candidates."""
 
     expert_lesion_bias: float = 2
     """Added to the expert's lesion logits, so that one threshold suits it and the segmenter."""

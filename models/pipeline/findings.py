@@ -31,6 +31,8 @@ class Leaf:
     confidence: float
     """The probability of the likeliest class or, for `diseased`, of any disease."""
     ranked: list[tuple[str, float]]
+    candidates: list[str]
+    """The causes that a sick leaf may have, the likeliest first. Other leaves have none."""
     severity_pct: float | None
     area_px: int
     outline: Outline

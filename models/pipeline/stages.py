@@ -26,6 +26,7 @@ from models.photo.decoding import Photo
 from models.photo.fingerprint import fingerprint
 from models.pipeline.assembly import choose_detector, choose_measurer
 from models.pipeline.blades import distinct_blades
+from models.pipeline.candidates import candidates
 from models.pipeline.classification import classify, possibly_sick
 from models.pipeline.decision import decide
 from models.pipeline.detection import Detections
@@ -118,6 +119,7 @@ class Pipeline:
                 (manifest.classes[at], round(float(evidence.classes[at]), 3))
                 for at in np.argsort(-evidence.classes)[:3]
             ],
+            candidates=candidates(decision, evidence, manifest),
             severity_pct=decision.rated.severity_pct if decision.rated else severity_pct,
             area_px=blade.area_px if blade else 0,
             outline=blade.outline if blade else [],

@@ -7,13 +7,14 @@ from uuid import uuid4
 from db import corrections, fields
 from db.jobs import bundles, ledger, results, uploads
 from db.tables import PlacedBy, Priority
-from models.bundle.classes import CLASSES, WITHOUT_LESIONS
+from models.bundle.classes import CLASSES, OTHER_CAUSE, WITHOUT_LESIONS
 from models.photo.metadata import Metadata
 from models.pipeline.findings import Findings, Leaf, Lesion
 from worker.jobs import rows
 
 BUNDLE = "0123456789abcdef"
 FALSE_ALARMS = 0.04
+NOT_SICK = ("healthy", "uncertain", "not_tomato", "unusable")
 MINUTE = timedelta(minutes=1)
 NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)
 
@@ -28,6 +29,9 @@ def leaf(name="healthy", severity_pct=None, confidence=0.9, likeliest=None, box=
         diagnosis=name if name in CLASSES else None,
         confidence=confidence,
         ranked=[(likeliest or (name if name in CLASSES else "healthy"), confidence)],
+        candidates=[]
+        if name in NOT_SICK
+        else [likeliest or (name if name in CLASSES else OTHER_CAUSE)],
         severity_pct=0 if name == "healthy" else severity_pct,
         area_px=2000,
         outline=[[0, 0], [50, 0], [50, 50]],

@@ -48,7 +48,8 @@ def _photo(
 
 def _leaf(leaf: Leaf) -> dict[str, Any]:
     own = ("outcome", "diagnosis", "confidence", "ranked", "severity_pct")
-    return _outlined(leaf) | {name: getattr(leaf, name) for name in own}
+    row = _outlined(leaf) | {name: getattr(leaf, name) for name in own}
+    return row | {"candidates": leaf.candidates or None}
 
 
 def _outlined(found: Leaf | Lesion) -> dict[str, Any]:

@@ -1,0 +1,8 @@
+"""Videos, and schedules that watch a folder."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,38 @@
+"""The tables of the schema `leafscout`. Users read the views of the schema `report` instead."""
+
+from db.tables.alerts import AlertState, MorningReport
+from db.tables.base import SCHEMA, Id, Now, Table, part_of
+from db.tables.fields import UNASSIGNED_ID, Camera, Field, Polygon, Ring
+from db.tables.findings import Correction, Leaf, Lesion, Result
+from db.tables.jobs import Bundle, Job, PlacedBy, Priority, Process, Upload
+from db.tables.photos import Fingerprint, Photo
+from db.tables.schedules import Run, Schedule
+
+__all__ = [
+    "SCHEMA",
+    "UNASSIGNED_ID",
+    "AlertState",
+    "Bundle",
+    "Camera",
+    "Correction",
+    "Field",
+    "Fingerprint",
+    "Id",
+    "Job",
+    "Leaf",
+    "Lesion",
+    "MorningReport",
+    "Now",
+    "Photo",
+    "PlacedBy",
+    "Polygon",
+    "Priority",
+    "Process",
+    "Result",
+    "Ring",
+    "Run",
+    "Schedule",
+    "Table",
+    "Upload",
+    "part_of",
+]
