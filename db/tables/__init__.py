@@ -7,6 +7,7 @@ from db.tables.findings import Correction, Leaf, Lesion, Result
 from db.tables.jobs import Bundle, Job, PlacedBy, Priority, Process, Upload
 from db.tables.photos import Fingerprint, Photo
 from db.tables.schedules import Run, Schedule
+from db.tables.treatments import Treatment
 
 __all__ = [
     "SCHEMA",
@@ -33,6 +34,7 @@ __all__ = [
     "Run",
     "Schedule",
     "Table",
+    "Treatment",
     "Upload",
     "part_of",
 ]
