@@ -27,22 +27,37 @@ class StoredLeaf:
     sha256: str
     finding: str
     """The networks' diagnosis or, where they gave none, their outcome."""
+    answer: str | None = None
+    """The same of a person, if the leaf has been reviewed."""
+    answered_severity_pct: float | None = None
+    note: str | None = None
 
 
 def known_classes(connection: Connection) -> dict[str, bool]:
-    """Every bundle's classes, and whether each leaves lesions."""
-    classes = text("""
-        SELECT disease, bool_or(disease <> ALL (without_lesions))
-        FROM leafscout.bundles, unnest(diseases) disease GROUP BY disease ORDER BY disease
+    """Every bundle's classes, and those that reviewers named, with whether each leaves lesions."""
+    named = text("""
+        SELECT diagnosis, bool_and(has_lesions) FROM leafscout.corrections
+        WHERE diagnosis <> 'healthy' GROUP BY diagnosis
     """)
-    return {"healthy": False} | dict(connection.execute(classes).all())
+    trained = text("""
+        SELECT disease, bool_or(disease <> ALL (without_lesions))
+        FROM leafscout.bundles, unnest(diseases) disease GROUP BY disease
+    """)
+    classes: dict[str, bool] = dict(connection.execute(named).all())
+    classes |= dict(connection.execute(trained).all())
+    return {"healthy": False} | dict(sorted(classes.items()))
 
 
 def find_leaves(connection: Connection, leaf_ids: Collection[int]) -> dict[int, StoredLeaf]:
     """Look under every bundle, since a survey may be reprocessed while its sheet is filled in."""
     leaves = text("""
-        SELECT l.id, r.sha256, coalesce(diagnosis, outcome) AS finding FROM leafscout.leaves l
-        JOIN leafscout.results r ON r.id = l.result_id WHERE l.id = ANY(:ids)
+        SELECT
+            l.id, r.sha256, coalesce(l.diagnosis, l.outcome), coalesce(c.diagnosis, c.outcome),
+            c.severity_pct, c.note
+        FROM leafscout.leaves l
+        JOIN leafscout.results r ON r.id = l.result_id
+        LEFT JOIN leafscout.corrections c ON c.id = l.correction_id
+        WHERE l.id = ANY(:ids)
     """)
     rows = connection.execute(leaves, {"ids": list(leaf_ids)})
     return {row.id: StoredLeaf(*row) for row in rows}
@@ -69,6 +84,25 @@ def correct(connection: Connection, corrections: Sequence[Correction]) -> None:
         RETURNING sha256
     """)
     link(connection, {connection.scalars(saving, vars(each)).one() for each in corrections})
+
+
+def withdraw(connection: Connection, leaf_id: int) -> bool:
+    """Give the leaf back the networks' answer. Returns False if it had no other."""
+    hold_off_commits(connection)
+    withdrawing = text("""
+        WITH withdrawn AS (
+            DELETE FROM leafscout.corrections
+            WHERE id = (SELECT correction_id FROM leafscout.leaves WHERE id = :leaf_id)
+            RETURNING id, sha256
+        )
+        UPDATE leafscout.leaves SET
+            correction_id = NULL, corrected_outcome = NULL, corrected_diagnosis = NULL,
+            corrected_severity_pct = NULL, note = NULL
+        FROM withdrawn WHERE correction_id = withdrawn.id RETURNING withdrawn.sha256
+    """)
+    photos = set(connection.scalars(withdrawing, {"leaf_id": leaf_id}))
+    link(connection, photos)
+    return bool(photos)
 
 
 def link(connection: Connection, photos: Collection[str]) -> None:

@@ -161,6 +161,7 @@ class LeafRow(NamedTuple):
     x1: int
     y1: int
     outline: Outline
+    candidates: list[str] | None
 
 
 class LesionRow(NamedTuple):

@@ -17,6 +17,7 @@ COCO_INFO = {
     "description": "leafscout's findings: model-labelled, except a `reviewed` leaf's class."
     " Positions are pixels of the upright photo."
 }
+LEAF_DETAILS = ("severity_pct", "reviewed", "candidates")
 
 
 def write_geojson(
@@ -56,7 +57,7 @@ def write_coco(
             "iscrowd": 0,
             "score": found.score,
             "leaf_id": found.leaf_id,
-        } | ({"severity_pct": found.severity_pct, "reviewed": found.reviewed} if is_leaf else {})
+        } | {key: getattr(found, key) for key in LEAF_DETAILS if is_leaf}
 
     out.write(f'{{"info": {json.dumps(COCO_INFO)}, "images": ')
     _write_list(

@@ -11,3 +11,11 @@ def upgrade() -> None:
     op.add_column(
         "leaves", sa.Column("candidates", sa.ARRAY(sa.Text()), nullable=True), schema="leafscout"
     )
+    known = op.f("corrections_outcome_is_known")
+    op.drop_constraint(known, "corrections", schema="leafscout")
+    op.create_check_constraint(
+        known,
+        "corrections",
+        "outcome IN ('diagnosed', 'diseased', 'uncertain', 'not_tomato', 'unusable', 'no_leaf')",
+        schema="leafscout",
+    )

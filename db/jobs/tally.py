@@ -103,7 +103,8 @@ def job_outcome(connection: Connection, job_id: int) -> dict[str, Any] | None:
         FROM leafscout.leaves l WHERE result_id = :id ORDER BY id
     """)
     found = connection.execute(leaves, {"id": job.result_id})
-    return job._asdict() | {"leaves": [leaf._asdict() for leaf in found]}
+    listed = [leaf._asdict() | {"candidates": leaf.candidates or []} for leaf in found]
+    return job._asdict() | {"leaves": listed}
 
 
 def jobs_of_key(connection: Connection, bucket: str, key: str) -> list[int]:

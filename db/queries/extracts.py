@@ -1,16 +1,16 @@
 """Streams the views' rows for a choice of fields and days."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy import Connection, CursorResult, Row, text
 
-from db.queries.evidence import IS_SICK, Example, read_examples
+from db.queries.evidence import Example, read_examples
 from db.queries.selection import Selection
-from db.rows import Alert, LeafRow, read_rows
+from db.rows import LeafRow, read_rows
 
 EXAMPLES_AT_ONCE = 50
-LEAVES_AN_ALERT = 10
+_NO_LEAF = "SELECT * FROM leafscout.placed_boxes WHERE photo_id = ANY(:ids) AND outcome = 'no_leaf'"
 
 ViewRow = Row[*tuple[Any, ...]]
 """A row of whichever view the user exports."""
@@ -47,44 +47,19 @@ def stream_view(
 def stream_examples(
     connection: Connection, selection: Selection, reviewed_only: bool = False
 ) -> Iterator[Example]:
+    """With `reviewed_only`, the photos that have an answer, and their `no_leaf` boxes too."""
     reviewed = "sha256 IN (SELECT sha256 FROM leafscout.corrections)" if reviewed_only else "true"
     photos = f"""
         SELECT photo_id FROM leafscout.counted_photos
         WHERE {_chosen(selection)} AND state = 'done' AND {reviewed} ORDER BY photo_id
     """
     for some in _stream(connection, photos, selection).scalars().partitions(EXAMPLES_AT_ONCE):
-        yield from read_examples(connection, some)
-
-
-def leaves_behind(connection: Connection, alerts: Sequence[Alert]) -> list[LeafRow]:
-    """The surest of each alert's leaves that nobody has reviewed."""
-    behind = f"""
-        SELECT * FROM report.leaves
-        WHERE (field, day, method) = (:field, :day, :method) AND {IS_SICK} AND NOT reviewed AND (
-            :disease IN ('any_disease', coalesce(diagnosis, 'unidentified'))
-            OR :kind = 'go_and_check' AND diagnosis IS NULL AND ranked -> 0 ->> 0 = :disease
-        )
-        ORDER BY diagnosis IS NULL, confidence DESC, leaf_id LIMIT {LEAVES_AN_ALERT}
-    """
-    return [
-        leaf
-        for alert in alerts
-        if alert.disease
-        for leaf in read_rows(connection, LeafRow, behind, **alert._asdict())
-    ]
-
-
-def sample_leaves(connection: Connection, selection: Selection, count: int) -> list[LeafRow]:
-    """Drawn evenly from the assessed leaves of each field's recent surveys."""
-    drawn = f"""
-        SELECT * FROM report.leaves WHERE leaf_id = ANY(ARRAY(
-            SELECT leaf_id FROM leafscout.field_days JOIN report.leaves USING (field)
-            WHERE {_chosen(selection)} AND day > last_day - 14 AND leafscout.is_assessed(outcome)
-                AND NOT reviewed AND NOT targeted
-            ORDER BY random() LIMIT :count
-        ))
-    """
-    return read_rows(connection, LeafRow, drawn, count=count, **vars(selection))
+        examples = {each.photo.photo_id: each for each in read_examples(connection, some)}
+        for box in (
+            read_rows(connection, LeafRow, _NO_LEAF, ids=list(some)) if reviewed_only else []
+        ):
+            examples[box.photo_id].leaves.append(box)
+        yield from examples.values()
 
 
 def _chosen(selection: Selection, by_field: bool = True, by_day: bool = True) -> str:

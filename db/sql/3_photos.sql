@@ -109,8 +109,8 @@ CREATE FUNCTION leafscout.is_assessed(outcome text) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN outcome IN ('diagnosed', 'diseased');
 
--- Each leaf, with a person's correction in place of the networks' answer.
-CREATE VIEW leafscout.judged_leaves AS
+-- Each box that the networks took for a leaf, with a person's correction in place of their answer.
+CREATE VIEW leafscout.judged_boxes AS
 SELECT
     *,
     leafscout.is_assessed(outcome) AS assessed,
@@ -124,9 +124,17 @@ FROM (
         CASE WHEN correction_id IS NULL THEN diagnosis ELSE corrected_diagnosis END AS diagnosis,
         CASE WHEN correction_id IS NULL THEN confidence ELSE 1 END AS confidence,
         CASE WHEN correction_id IS NULL THEN severity_pct ELSE corrected_severity_pct END
-            AS severity_pct
+            AS severity_pct,
+        CASE
+            WHEN correction_id IS NULL OR corrected_outcome = 'diseased' THEN candidates
+            WHEN corrected_diagnosis <> 'healthy' THEN ARRAY[corrected_diagnosis]
+        END AS candidates
     FROM leafscout.leaves
 ) l;
+
+-- A box that a person called `no_leaf` counts in nothing, not even among the leaves found.
+CREATE VIEW leafscout.judged_leaves AS
+SELECT * FROM leafscout.judged_boxes WHERE outcome <> 'no_leaf';
 
 CREATE OR REPLACE VIEW report.photos AS
 SELECT
@@ -134,20 +142,23 @@ SELECT
     latitude, longitude, width, height, camera, bay, camera_model, flight_height_m,
     gimbal_pitch_deg, targeted, excluded, synthetic, sha256, bundle, quality, advice,
     CASE WHEN state = 'done' THEN
-        (SELECT count(*) FROM leafscout.leaves l WHERE l.result_id = p.result_id)
+        (SELECT count(*) FROM leafscout.judged_leaves l WHERE l.result_id = p.result_id)
     END AS leaves,
     date_doubt
 FROM leafscout.placed_photos p;
 
-CREATE OR REPLACE VIEW report.leaves AS
+CREATE VIEW leafscout.placed_boxes AS
 SELECT
     l.leaf_id, p.photo_id, p.field, p.day, p.method, p.site, p.photo, p.taken_at, p.latitude,
     p.longitude, l.outcome, l.diagnosis, l.confidence, l.ranked, l.severity_pct,
     p.severity_is_estimate,
     report.horsfall_barratt(l.severity_pct) AS horsfall_barratt, l.reviewed, l.model_finding, l.note,
-    l.x0, l.y0, l.x1, l.y1, l.area_px, l.score, l.outline, p.targeted, p.synthetic, p.sha256, p.bundle
+    l.x0, l.y0, l.x1, l.y1, l.area_px, l.score, l.outline, p.targeted, p.synthetic, p.sha256, p.bundle,
+    l.candidates
 FROM leafscout.counted_photos p
-JOIN leafscout.judged_leaves l USING (result_id);
+JOIN leafscout.judged_boxes l USING (result_id);
+
+CREATE OR REPLACE VIEW report.leaves AS SELECT * FROM leafscout.placed_boxes WHERE outcome <> 'no_leaf';
 
 CREATE OR REPLACE VIEW report.lesions AS
 SELECT
@@ -178,7 +189,8 @@ CROSS JOIN LATERAL (VALUES
         l.diagnosis IS NOT DISTINCT FROM 'healthy'
     ),
     (
-        'right_among_diagnosed', l.outcome = 'diagnosed' AND c.outcome IN ('diagnosed', 'not_tomato'),
+        'right_among_diagnosed',
+        l.outcome = 'diagnosed' AND c.outcome IN ('diagnosed', 'not_tomato', 'no_leaf'),
         l.diagnosis IS NOT DISTINCT FROM c.diagnosis
     )
 ) m (measure, applies, happened)

@@ -32,7 +32,7 @@ BEGIN
         SELECT field_id, day FROM leafscout.uploads WHERE id = NEW.upload_id;
     ELSE
         INSERT INTO leafscout.changes (field_id, day)
-        SELECT field_id, day FROM leafscout.uploads WHERE sha256 = NEW.sha256;
+        SELECT field_id, day FROM leafscout.uploads WHERE sha256 IN (NEW.sha256, OLD.sha256);
     END IF;
     RETURN NULL;
 END $$;
@@ -41,7 +41,7 @@ CREATE TRIGGER failing AFTER UPDATE OF state ON leafscout.jobs
 FOR EACH ROW WHEN ((OLD.state = 'failed') <> (NEW.state = 'failed'))
 EXECUTE FUNCTION leafscout.note_changed_photo();
 
-CREATE TRIGGER correcting AFTER INSERT OR UPDATE ON leafscout.corrections
+CREATE TRIGGER correcting AFTER INSERT OR UPDATE OR DELETE ON leafscout.corrections
 FOR EACH ROW EXECUTE FUNCTION leafscout.note_changed_photo();
 
 -- A site's photos show the same leaves again, so they share a weight of 1. Photos aimed at sick

@@ -58,6 +58,7 @@ FOR described IN
         ('diagnosis', 'The leaf''s class, healthy included. NULL unless its outcome is diagnosed.'),
         ('confidence', 'Chance, 0 to 1, of the likeliest class or, if diseased, of any; 1 if reviewed.'),
         ('ranked', 'The three likeliest classes with their chances, 0 to 1.'),
+        ('candidates', 'What a sick leaf may have, the likeliest first. other_cause fits no class.'),
         ('severity_pct', 'Lesion area in % of the leaf. NULL for viruses, mites, or if unassessed.'),
         ('severity_is_estimate', 'True if the bundle boxes lesions, and so cannot measure their area.'),
         ('x0', 'Left edge, in pixels of the upright, full-size photo.'),

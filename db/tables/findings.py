@@ -38,15 +38,15 @@ class Outlined(Boxed):
 
 
 BOX_HAS_AREA = "0 <= x0 AND x0 < x1 AND 0 <= y0 AND y0 < y1"
+OUTCOMES = ("diagnosed", "diseased", "uncertain", "not_tomato", "unusable")
+NO_LEAF = "no_leaf"
+"""Only a person gives this outcome. The networks drop such a box."""
 
 
-def _finding_is_possible() -> tuple[CheckConstraint, ...]:
+def _finding_is_possible(*outcomes: str) -> tuple[CheckConstraint, ...]:
     return (
         CheckConstraint(BOX_HAS_AREA, "box_has_area"),
-        CheckConstraint(
-            "outcome IN ('diagnosed', 'diseased', 'uncertain', 'not_tomato', 'unusable')",
-            "outcome_is_known",
-        ),
+        CheckConstraint(f"outcome IN {outcomes}", "outcome_is_known"),
         CheckConstraint("(outcome = 'diagnosed') = (diagnosis IS NOT NULL)", "named_if_diagnosed"),
         CheckConstraint(
             "severity_pct IS NULL"
@@ -59,7 +59,7 @@ def _finding_is_possible() -> tuple[CheckConstraint, ...]:
 class Leaf(Outlined, Table):
     __tablename__ = "leaves"
     __table_args__ = (
-        *_finding_is_possible(),
+        *_finding_is_possible(*OUTCOMES),
         CheckConstraint("confidence BETWEEN 0 AND 1", "confidence_is_a_chance"),
         Index("leaves_corrected", "correction_id", postgresql_where="correction_id IS NOT NULL"),
     )
@@ -95,7 +95,10 @@ class Correction(Boxed, Table):
     """A person's word on the leaf in a box of a photo, whichever bundle finds it."""
 
     __tablename__ = "corrections"
-    __table_args__ = (*_finding_is_possible(), UniqueConstraint("sha256", "x0", "y0", "x1", "y1"))
+    __table_args__ = (
+        *_finding_is_possible(*OUTCOMES, NO_LEAF),
+        UniqueConstraint("sha256", "x0", "y0", "x1", "y1"),
+    )
 
     id: Mapped[Id]
     sha256: Mapped[str] = part_of("photos.sha256")

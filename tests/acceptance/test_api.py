@@ -121,7 +121,7 @@ def test_a_program_names_the_field_even_after_the_event_was_handled(
     assert api("/jobs", request) == api("/jobs?key=a.jpg") == {"jobs": [job]}
     result = api(f"/jobs/{job}")
     assert (result["field"], result["day"]) == ("North", "2026-08-01")
-    assert any(leaf["lesions"] for leaf in result["leaves"])
+    assert any(leaf["lesions"] and leaf["candidates"] for leaf in result["leaves"])
     assert (result["severity_is_estimate"], result["error"]) == (False, None)
 
     put(s3, bucket, "b.jpg", photos[0])

@@ -25,6 +25,7 @@ def test_diagnose_gives_one_line_a_file_in_order_and_needs_no_server(leafscout, 
     worst = max(sick["leaves"], key=lambda leaf: leaf["severity_pct"] or 0)
     assert (worst["outcome"], worst["diagnosis"]) == ("diagnosed", "late_blight")
     assert len(worst["ranked"]) == 3
+    assert (worst["candidates"][0], clean["leaves"][0]["candidates"]) == ("late_blight", [])
     assert list(worst["lesions"][0]) == ["box", "area_px", "score"]
     assert [leaf["diagnosis"] for leaf in clean["leaves"]] == ["healthy"] * 12
     assert not leafscout.servers.home.exists()

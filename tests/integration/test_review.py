@@ -7,11 +7,12 @@ from uuid import uuid4
 
 import pytest
 
-from db import summaries
+from db import corrections, summaries
 from db.jobs import bundles, ledger, results
+from db.queries.reviewed import reviewed_leaves
 from db.queries.selection import Selection
 from models.bundle.classes import CLASSES
-from tests.support.records import MINUTE, ask, job_result, leaf, review, store
+from tests.support.records import MINUTE, ask, job_result, leaf, review, site, store
 from worker.storage import original_key
 
 FINDINGS = "SELECT coalesce(diagnosis, outcome), severity_pct FROM report.leaves ORDER BY x0"
@@ -60,6 +61,69 @@ def test_views_prefer_a_correction_and_it_survives_reprocessing(database):
         assert len(ask(connection, "SELECT FROM leafscout.corrections")) == 4
 
 
+def test_a_leafs_candidates_follow_its_review(connection):
+    store(connection, [in_a_row(*[("diseased", 8)] * 4, ("healthy",))])
+    for number, typed in enumerate(["leaf mold", "healthy", "ok"], 1):
+        review(connection, number, typed)
+    listed = [row.candidates for row in ask(connection, "SELECT * FROM report.leaves ORDER BY x0")]
+    assert listed == [["leaf_mold"], None, ["other_cause"], ["other_cause"], None]
+
+
+def test_a_box_that_is_no_leaf_counts_in_nothing_until_the_answer_is_withdrawn(database):
+    def figures():
+        summaries.refresh(database)
+        with database.connect() as connection:
+            return ask(connection, counts)[0]
+
+    counts = """
+        SELECT
+            (SELECT count(*) FROM report.leaves), (SELECT count(*) FROM report.lesions),
+            (SELECT leaves FROM report.photos), leaves, status
+        FROM report.surveys
+    """
+    with database.begin() as connection:
+        store(connection, [in_a_row(("late_blight", 30), ("healthy",))])
+    assert figures() == (2, 1, 2, 2, "disease_found")
+    with database.begin() as connection:
+        review(connection, 1, "Not a leaf")
+        [answer] = reviewed_leaves(connection)
+        assert answer[1:] == (
+            [0, 0, 50, 50],
+            "no_leaf",
+            None,
+            False,
+            False,
+            "trial",
+            "1 photo 1",
+            0,
+        )
+    assert figures() == (1, 0, 1, 1, "inconclusive")
+    with database.begin() as connection:
+        assert [corrections.withdraw(connection, 1) for _ in range(2)] == [True, False]
+        assert reviewed_leaves(connection) == []
+    assert figures() == (2, 1, 2, 2, "disease_found")
+
+
+def test_a_class_that_a_reviewer_adds_is_a_disease_like_any_other(connection):
+    store(connection, [in_a_row(*[("diseased", 8)] * 2) + site(0, 4)] * 8)
+    review(connection, 1, "new: Whitefly, without lesions")
+    for [leaf_id] in ask(connection, "SELECT leaf_id FROM report.leaves WHERE diagnosis IS NULL"):
+        review(connection, leaf_id, "whitefly")
+    figures = """
+        SELECT leaves_affected, found, severity_mean_all_leaves_pct FROM report.survey_diseases
+        WHERE disease = 'whitefly'
+    """
+    assert ask(connection, figures) == [(16, True, None)]
+    assert ("threshold", "whitefly") in ask(connection, "SELECT kind, disease FROM report.alerts")
+
+
+def test_agreeing_with_a_reviewed_leaf_keeps_the_earlier_answer(connection):
+    store(connection, [[leaf("late_blight", 30)]])
+    review(connection, 1, "leaf mold", severity_pct=12)
+    review(connection, 1, "ok", sampled=True)
+    assert ask(connection, FINDINGS) == [("leaf_mold", 12)]
+
+
 def test_only_the_random_sample_measures_the_networks(connection):
     store(connection, [in_a_row(*[("healthy",)] * 4, *[("leaf_mold", 5)] * 3)])
     for number, name in enumerate(["healthy"] * 3 + ["leaf_mold"] * 2 + ["healthy"], 1):
@@ -99,18 +163,19 @@ def test_a_sheet_goes_out_with_crops_and_comes_back_as_training_data(hosted, two
         ("'=1+1", "sample"),
     }
     assert all((sheet.parent / row["crop"]).stat().st_size for row in rows)
-    rows[0]["correction"] = "Target spot"
+    assert {row["candidates"] for row in rows} == {"late_blight"}
+    rows[0]["correction"], rows[1]["correction"] = "Target spot", "no leaf"
     with sheet.open("w", newline="") as file:
         csv.writer(file).writerows([rows[0], *map(dict.values, rows)])
     assert "may hold answers" in hosted.error("review", "--out", "r")
-    assert "on 1 leaf" in hosted("review", "r").stdout
+    assert "on 2 leaves" in hosted("review", "r").stdout
     assert (
         hosted.value("select leaves_affected from survey_diseases where disease = 'target_spot'")
         == "1"
     )
     hosted("export", "--format", "training", "--out", "mine")
-    [crop] = (hosted.folder / "mine").glob("*/*.jpg")
-    assert crop.parent.name == "target_spot"
+    crops = (hosted.folder / "mine").glob("*/*.jpg")
+    assert sorted(crop.parent.name for crop in crops) == ["not_a_leaf", "target_spot"]
 
 
 def test_a_leaf_whose_photo_is_lost_is_named_as_having_no_picture(hosted, two_photos, s3):

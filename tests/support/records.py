@@ -10,6 +10,7 @@ from db.tables import PlacedBy, Priority
 from models.bundle.classes import CLASSES, OTHER_CAUSE, WITHOUT_LESIONS
 from models.photo.metadata import Metadata
 from models.pipeline.findings import Findings, Leaf, Lesion
+from worker.importing.answers import Answer, correction_of
 from worker.jobs import rows
 
 BUNDLE = "0123456789abcdef"
@@ -48,17 +49,11 @@ def on_day(number, **more):
     return Metadata(taken_at=NOON + timedelta(days=number), **more)
 
 
-def review(connection, leaf_id, name, sampled=False, severity_pct=None):
-    correction = corrections.Correction(
-        leaf_id=leaf_id,
-        outcome="diagnosed" if name in CLASSES else name,
-        diagnosis=name if name in CLASSES else None,
-        has_lesions=name in (*CLASSES[1:], "diseased") and name not in WITHOUT_LESIONS,
-        severity_pct=severity_pct,
-        note=None,
-        sampled=sampled,
-    )
-    corrections.correct(connection, [correction])
+def review(connection, leaf_id, typed, sampled=False, severity_pct=None):
+    answer = Answer(finding=typed, sampled=sampled, severity_pct=severity_pct)
+    stored = corrections.find_leaves(connection, [leaf_id])[leaf_id]
+    classes = corrections.known_classes(connection)
+    corrections.correct(connection, [correction_of(answer, stored, classes)])
 
 
 def queue(

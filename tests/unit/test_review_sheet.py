@@ -51,12 +51,24 @@ def test_a_sheet_reads_the_same_however_it_is_saved(read, sheet, encoding):
         ("{0},ok,101", "must be from 0 to 100"),
         ("{0},mosaic virus,5", "takes no severity"),
         ("leaf-1-000000,ok,", "this database has no leaf-1-000000"),
+        ("{0},whitefly,", "To add a class, type new: and its name"),
+        ("{0},new whitefly,", "'new_whitefly' is none of"),
+        ("{0},new: whitefly,\n{1},whitefyl,", "line 3: 'whitefyl' is none of"),
+        ("{0},new:,", "line 2: a new class needs a name"),
+        ("{0},new: Any disease,", "uses the word any_disease"),
+        ("{0},new: whitefly (no lesions),5", "whitefly has no lesions"),
+        ("{0},no leaf,5", "takes no severity"),
         ("{0},ok,\n{0},healthy,", "line 3: an earlier row"),
     ],
 )
 def test_a_doubtful_answer_is_refused_with_its_cause(read, rows, cause):
     with pytest.raises(LeafscoutError, match=cause):
         read(f"leaf,correction,corrected_severity_pct,finding\n{rows}")
+
+
+def test_a_class_that_one_row_adds_is_known_to_the_whole_sheet(read):
+    sheet = "leaf,correction,corrected_severity_pct\n{0},Sun scorch,20\n{1},NEW : sun-scorch,"
+    assert read(sheet) == [("sun_scorch", 20), ("sun_scorch", None)]
 
 
 def test_a_note_keeps_its_letters_and_one_with_no_answer_is_named(tmp_path):

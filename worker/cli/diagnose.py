@@ -24,8 +24,14 @@ from reports.text import ESTIMATED, printable, table_lines
 from worker.cli.options import BundleName, example
 from worker.settings import read_settings
 
-LEAF_KEYS = ("box", "score", "outcome", "diagnosis", "confidence", "ranked", "severity_pct")
-COLUMNS = ("Box", "Outcome", "Diagnosis", "Confidence", "Severity %", "Lesions", "Likeliest")
+LEAF_KEYS = (
+    *("box", "score", "outcome", "diagnosis", "confidence", "ranked", "candidates"),
+    "severity_pct",
+)
+COLUMNS = (
+    *("Box", "Outcome", "Diagnosis", "Confidence", "Severity %", "Lesions", "Likeliest"),
+    "Candidates",
+)
 
 app = Typer()
 
@@ -93,6 +99,7 @@ def _lines(file: str, found: Findings) -> Iterator[str]:
             *(list(leaf.box), leaf.outcome, leaf.diagnosis, f"{leaf.confidence:.2f}"),
             *(leaf.severity_pct, len(leaf.lesions)),
             ", ".join(f"{name} {probability:.2f}" for name, probability in leaf.ranked),
+            " or ".join(leaf.candidates),
         )
         for leaf in found.leaves
     ]

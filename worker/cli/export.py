@@ -18,10 +18,12 @@ from db.fields import field_names
 from db.queries.evidence import Example, read_boundary
 from db.queries.extracts import stream_examples, stream_view, view_columns
 from db.queries.selection import Selection
+from db.tables.findings import NO_LEAF
 from errors import LeafscoutError
 from models.arrays import Pixels
+from models.evaluation.sets import NOT_A_LEAF
 from reports.exports import annotate, write_coco, write_geojson
-from reports.pictures import finding, window_of
+from reports.pictures import window_of
 from reports.summary import counted
 from reports.text import printable, slug, write_csv
 from worker.cli.options import Fields, day_option, example
@@ -123,12 +125,13 @@ def _annotated(example: Example, pixels: Pixels) -> Iterator[tuple[PurePath, np.
 
 
 def _crops(example: Example, pixels: Pixels) -> Iterator[tuple[PurePath, np.ndarray]]:
-    """Class folders of the leaves that a person named."""
+    """Class folders of the leaves that a person named, and of the boxes that hold no leaf."""
     for leaf in example.leaves:
-        if leaf.reviewed and leaf.diagnosis:
+        folder = NOT_A_LEAF if leaf.outcome == NO_LEAF else leaf.diagnosis
+        if leaf.reviewed and folder:
             x0, y0, x1, y1 = window_of(leaf)
             name = f"{leaf.sha256[:16]}-{leaf.x0}-{leaf.y0}.jpg"
-            yield PurePath(slug(finding(leaf)), name), pixels[y0:y1, x0:x1]
+            yield PurePath(slug(folder), name), pixels[y0:y1, x0:x1]
 
 
 def _without_picture(example: Example) -> str:

@@ -11,8 +11,7 @@ from typer import Argument, Option, Typer
 
 from db import corrections, summaries
 from db.alerts import open_alerts
-from db.queries.extracts import leaves_behind, sample_leaves
-from db.queries.selection import Selection
+from db.queries.to_review import doubtful_leaves, leaves_behind, sample_leaves
 from db.rows import LeafRow
 from errors import LeafscoutError
 from reports.pictures import finding, window_of
@@ -47,15 +46,20 @@ def review(
     ] = None,
     out: Annotated[Path | None, Option(help="A new folder for the sheet and its crops.")] = None,
     field: Fields = None,
-    sample: Annotated[int, Option(min=0, max=5000, help="Leaves to draw at random.")] = 50,
+    sample: Annotated[
+        int, Option(min=0, max=5000, help="Leaves to draw at random from each field.")
+    ] = 50,
+    doubtful: Annotated[
+        int, Option(min=0, max=5000, help="Leaves to add that would teach the networks most.")
+    ] = 30,
 ) -> None:
     if sheet:
         read_review(sheet)
     else:
-        write_review(out, field or [], sample)
+        write_review(out, field or [], sample, doubtful)
 
 
-def write_review(out: Path | None, fields: Sequence[str], sample: int) -> None:
+def write_review(out: Path | None, fields: Sequence[str], sample: int, doubtful: int) -> None:
     folder = out or Path(f"leafscout-review-{date.today()}")
     if (folder / SHEET).exists():
         raise LeafscoutError(f"{folder / SHEET} may hold answers: give another --out")
@@ -63,9 +67,12 @@ def write_review(out: Path | None, fields: Sequence[str], sample: int) -> None:
     with services.database.connect() as connection:
         names = FieldRegistry(connection).stored_names(fields)
         behind = leaves_behind(connection, open_alerts(connection, names))
-        drawn = sample_leaves(connection, Selection(fields=names), sample)
+        drawn = sample_leaves(connection, names, sample)
+        in_doubt = doubtful_leaves(connection, names, doubtful)
+    # A leaf that was drawn is part of the sample, whatever else it was chosen for.
     chosen = {leaf.leaf_id: (leaf, "alert") for leaf in behind}
     chosen |= {leaf.leaf_id: (leaf, SAMPLE) for leaf in drawn}
+    chosen |= {leaf.leaf_id: (leaf, "doubtful") for leaf in in_doubt if leaf.leaf_id not in chosen}
     if not chosen:
         raise LeafscoutError("there is no leaf to review")
     (folder / "crops").mkdir(parents=True, exist_ok=True)
@@ -73,17 +80,8 @@ def write_review(out: Path | None, fields: Sequence[str], sample: int) -> None:
     rows = [
         (
             *(leaf_name(leaf.leaf_id, leaf.sha256), crops.get(leaf.leaf_id, NO_PICTURE)),
-            *(
-                finding(leaf),
-                leaf.severity_pct,
-                None,
-                None,
-                None,
-                why,
-                leaf.field,
-                leaf.day,
-                leaf.photo,
-            ),
+            *(finding(leaf), leaf.severity_pct, None, None, None),
+            *(why, leaf.field, leaf.day, leaf.photo, " or ".join(leaf.candidates or [])),
         )
         for leaf, why in chosen.values()
     ]
@@ -124,8 +122,11 @@ def read_review(path: Path) -> None:
         sheet = read_review_sheet(path)
         with database.begin() as connection:
             leaves = corrections.find_leaves(connection, [each.leaf_id for each in sheet.rows])
-            answers = corrections_of(sheet.rows, leaves, corrections.known_classes(connection))
+            classes = corrections.known_classes(connection)
+            answers = corrections_of(sheet.rows, leaves, classes)
             corrections.correct(connection, answers)
     summaries.refresh(database)
     print(f"Saved your word on {counted(len(answers), 'leaf', 'leaves')}.")
+    if added := sorted({each.diagnosis for each in answers if each.diagnosis} - classes.keys()):
+        print(f"Added to the classes: {', '.join(added)}.")
     print_left_out(sheet.left_out)

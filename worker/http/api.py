@@ -56,6 +56,7 @@ class Leaf(BaseModel):
     diagnosis: str | None
     confidence: float
     ranked: list[tuple[str, float]]
+    candidates: list[str]
     severity_pct: float | None
     lesions: list[Lesion]
 
