@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from pathlib import Path
 
 import typer
@@ -42,9 +42,10 @@ def fill(rig: Rig, photo: bytes, **size: int) -> None:
     with services.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql("VACUUM ANALYZE")
 
-    def supply(sha256: str, _: object) -> None:
+    def supply(sha256: str, windows: Sized) -> list[bytes | None]:
         """Only the photos that the report asks for need pixels."""
         services.storage.keep(original_key(sha256), photo)
+        return [None] * len(windows)
 
     list(read_sections(services.database, dict.fromkeys(names), supply))
 

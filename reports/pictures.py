@@ -21,8 +21,8 @@ COLOURS = {
 }
 
 Window = tuple[int, int, int, int]
-CropReader = Callable[[str, Sequence[tuple[Window, int]]], list[bytes] | None]
-"""From a photo's hash, a JPEG of each window no larger than its number of pixels; None if lost."""
+CropReader = Callable[[str, Sequence[tuple[Window, int]]], list[bytes | None]]
+"""From a photo's hash, a JPEG of each window no larger than its number of pixels, or None."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,12 +97,12 @@ def _cut(
         ((x0, y0, min(x1, photo.width), min(y1, photo.height)), side_px)
         for (x0, y0, x1, y1), side_px, _ in parts
     ]
-    jpegs = read_crops(photo.sha256, windows) or [b""] * len(parts)
+    jpegs = read_crops(photo.sha256, windows)
     pictures = []
     for (window, _), (_, _, leaves), jpeg in zip(windows, parts, jpegs, strict=True):
         ids = {leaf.leaf_id for leaf in leaves}
         lesions = [each for each in example.lesions if each.leaf_id in ids]
-        base64 = b64encode(jpeg).decode() or None
+        base64 = b64encode(jpeg).decode() if jpeg else None
         pictures.append(
             Picture(photo=photo, window=window, leaves=leaves, lesions=lesions, base64=base64)
         )

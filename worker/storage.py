@@ -27,9 +27,10 @@ from models.photo.limits import check_size
 from worker.disk import require_space
 
 ORIGINALS = "leafscout/originals/"
+CROPS = "leafscout/crops/"
 BUNDLES = "leafscout/bundles/"
 REPORTS = "leafscout/reports/"
-OWN_FOLDERS = (ORIGINALS, BUNDLES, REPORTS)
+OWN_FOLDERS = (ORIGINALS, CROPS, BUNDLES, REPORTS)
 # Any other error may be the server's or the credentials' fault.
 OBJECT_FAULTS = {
     "NoSuchKey": FailureKind.DELETED,
@@ -52,6 +53,10 @@ CONFIG = Config(
 
 def original_key(sha256: str) -> str:
     return f"{ORIGINALS}{sha256[:2]}/{sha256}"
+
+
+def crops_key(sha256: str) -> str:
+    return f"{CROPS}{sha256[:2]}/{sha256}"
 
 
 def is_reserved(key: str) -> bool:

@@ -119,8 +119,8 @@ def _is_grey(pixels: Pixels) -> bool:
     return bool(planes.size > 48 and np.ptp(planes) > 16 and np.ptp(planes, axis=0).max() <= 1)
 
 
-def thumbnail_jpeg(pixels: Pixels, side_px: int) -> bytes:
+def thumbnail_jpeg(pixels: Pixels, side_px: int, quality: int = 78) -> bytes:
     scale = min(1, side_px / max(pixels.shape))
     height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
     small = np.ascontiguousarray(resize(pixels, width, height))
-    return bytes(simplejpeg.encode_jpeg(small, 78, colorsubsampling="420"))
+    return bytes(simplejpeg.encode_jpeg(small, quality, colorsubsampling="420"))

@@ -48,7 +48,7 @@ def test_the_page_puts_the_worst_field_first_and_keeps_names_as_text(database):
         store(connection, [[leaf()] * 3], field="thin")
         store(connection, [[leaf("late_blight", 12.5)] * 10 + [leaf()] * 30], field=hostile)
     names = dict.fromkeys(["clean", "noise", "thin", hostile])
-    sections = list(read_sections(database, names, lambda *_: None))
+    sections = list(read_sections(database, names, lambda _, cuts: [None] * len(cuts)))
     verdicts = {section.status.field: verdict(section.surveys[0]) for section in sections}
     assert list(verdicts) == [hostile, "thin", "clean", "noise"]
     assert verdicts[hostile] == "Disease found on 25.0 % of assessed leaves."
@@ -85,7 +85,7 @@ def test_a_survey_that_gives_no_figure_says_why_in_sql_the_summary_and_the_page(
 ):
     with database.begin() as connection:
         store(connection, photos, **assigned) if photos else queue(connection)
-    [section] = read_sections(database, {"trial": None}, lambda *_: None)
+    [section] = read_sections(database, {"trial": None}, lambda _, cuts: [None] * len(cuts))
     [survey] = section.surveys
     assert (survey.counts.status, survey.counts.inconclusive_reason) == (status, reason)
     assert section.status.inconclusive_reason == reason

@@ -1,7 +1,7 @@
 """`leafscout export`."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date
@@ -18,9 +18,9 @@ from db.fields import field_names
 from db.queries.evidence import Example, read_boundary
 from db.queries.extracts import stream_examples, stream_view, view_columns
 from db.queries.selection import Selection
+from db.rows import LeafRow
 from db.tables.findings import NO_LEAF
 from errors import LeafscoutError
-from models.arrays import Pixels
 from models.evaluation.sets import NOT_A_LEAF
 from reports.exports import annotate, write_coco, write_geojson
 from reports.pictures import window_of
@@ -28,9 +28,10 @@ from reports.summary import counted
 from reports.text import printable, slug, write_csv
 from worker.cli.options import Fields, day_option, example
 from worker.fields import FieldRegistry
-from worker.originals import original_pixels
+from worker.originals import original_pixels, read_windows
 from worker.services import Services
 from worker.settings import read_settings
+from worker.storage import Storage
 
 Format = Literal["csv", "geojson", "coco", "photos", "training"]
 
@@ -39,7 +40,7 @@ BYTE_ORDER_MARK = "\N{ZERO WIDTH NO-BREAK SPACE}"
 """Without it, Excel reads UTF-8 as the local code page."""
 THREADS = 4
 
-Pictures = Callable[[Example, Pixels], Iterator[tuple[PurePath, np.ndarray]]]
+Pictures = Callable[[Storage, Example], Iterator[tuple[PurePath, np.ndarray]]]
 
 app = Typer()
 
@@ -118,25 +119,36 @@ def _opened(out: Path | None) -> Iterator[TextIO]:
             partial.unlink(missing_ok=True)
 
 
-def _annotated(example: Example, pixels: Pixels) -> Iterator[tuple[PurePath, np.ndarray]]:
+def _annotated(storage: Storage, example: Example) -> Iterator[tuple[PurePath, np.ndarray]]:
     photo = example.photo
+    if (pixels := original_pixels(storage, photo.sha256)) is None:
+        print(_without_picture(example, example.leaves), file=sys.stderr)
+        return
     name = f"{photo.photo_id}-{slug(PurePath(photo.photo).stem)}.jpg"
     yield PurePath(slug(photo.field), str(photo.day), name), annotate(pixels, example)
 
 
-def _crops(example: Example, pixels: Pixels) -> Iterator[tuple[PurePath, np.ndarray]]:
+def _crops(storage: Storage, example: Example) -> Iterator[tuple[PurePath, np.ndarray]]:
     """Class folders of the leaves that a person named, and of the boxes that hold no leaf."""
-    for leaf in example.leaves:
-        folder = NOT_A_LEAF if leaf.outcome == NO_LEAF else leaf.diagnosis
-        if leaf.reviewed and folder:
-            x0, y0, x1, y1 = window_of(leaf)
+    named, lost = [leaf for leaf in example.leaves if leaf.reviewed and _folder(leaf)], []
+    crops = read_windows(storage, example.photo.sha256, [window_of(leaf) for leaf in named])
+    for leaf, pixels in zip(named, crops, strict=True):
+        if pixels is None:
+            lost.append(leaf)
+        else:
             name = f"{leaf.sha256[:16]}-{leaf.x0}-{leaf.y0}.jpg"
-            yield PurePath(slug(folder), name), pixels[y0:y1, x0:x1]
+            yield PurePath(slug(_folder(leaf)), name), pixels
+    if lost:
+        print(_without_picture(example, lost), file=sys.stderr)
 
 
-def _without_picture(example: Example) -> str:
+def _folder(leaf: LeafRow) -> str:
+    return NOT_A_LEAF if leaf.outcome == NO_LEAF else leaf.diagnosis or ""
+
+
+def _without_picture(example: Example, leaves: Sequence[LeafRow]) -> str:
     words = f"{printable(example.photo.photo)} is missing from the bucket."
-    leaf_ids = ", ".join(str(leaf.leaf_id) for leaf in example.leaves)
+    leaf_ids = ", ".join(str(leaf.leaf_id) for leaf in leaves)
     return f"{words} These leaves have no picture: {leaf_ids}." if leaf_ids else words
 
 
@@ -148,10 +160,7 @@ def _write_pictures(
     storage = services.storage
 
     def write(example: Example) -> int:
-        if (pixels := original_pixels(storage, example.photo.sha256)) is None:
-            print(_without_picture(example), file=sys.stderr)
-            return 0
-        made = list(pictures(example, pixels))
+        made = list(pictures(storage, example))
         for path, picture in made:
             (out / path).parent.mkdir(parents=True, exist_ok=True)
             (out / path).write_bytes(encode_jpeg(np.ascontiguousarray(picture), 92))

@@ -106,9 +106,10 @@ def _write_crops(storage: Storage, leaves: Sequence[LeafRow], folder: Path) -> d
         jpegs = read_crops(
             storage, sha256, [(window_of(leaf), CROP_PX) for leaf in by_photo[sha256]]
         )
-        for leaf, jpeg in zip(by_photo[sha256], jpegs or [], strict=False):
-            paths[leaf.leaf_id] = f"crops/{leaf_name(leaf.leaf_id, sha256)}.jpg"
-            (folder / paths[leaf.leaf_id]).write_bytes(jpeg)
+        for leaf, jpeg in zip(by_photo[sha256], jpegs, strict=True):
+            if jpeg:
+                paths[leaf.leaf_id] = f"crops/{leaf_name(leaf.leaf_id, sha256)}.jpg"
+                (folder / paths[leaf.leaf_id]).write_bytes(jpeg)
 
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(write, by_photo))
