@@ -21,11 +21,13 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from errors import LeafscoutError
 from worker.ingest.key_patterns import compile_pattern
 
+DEFAULT_PORT = 8040
 SCHEMES = {
     "database_url": ("postgresql", "postgres"),
     "redis_url": ("redis", "rediss"),
     "s3_url": ("https", "http"),
     "public_s3_url": ("https", "http"),
+    "pages_url": ("https", "http"),
     "sqs_url": ("https", "http"),
     "webhook_url": ("https", "http"),
 }
@@ -52,6 +54,7 @@ class Settings(BaseSettings):
     key_patterns: Annotated[list[str], NoDecode] = []
     token: SecretStr | None = Field(default=None, min_length=16)
     public_s3_url: str | None = None
+    pages_url: str | None = None
     sqs_url: str | None = None
     catch_up_minutes: int = Field(default=60, ge=0, le=100_000)
     webhook_url: str | None = Field(default=None, repr=False)
@@ -101,6 +104,18 @@ class Settings(BaseSettings):
         if parts.scheme.partition("+")[0] not in schemes:
             raise ValueError(f"it must start with {schemes[0]}://")
         return url
+
+    @field_validator("pages_url")
+    @classmethod
+    def _origin(cls, url: str | None) -> str | None:
+        """Spelt as a browser spells it when it says where a form came from."""
+        if url is None:
+            return None
+        parts = urlsplit(url.strip().lower())
+        if not parts.hostname or parts.username or parts.path.strip("/") or parts.query:
+            raise ValueError("give only the scheme, host and port, as in https://farm.example")
+        usual_port = ":443" if parts.scheme == "https" else ":80"
+        return f"{parts.scheme}://{parts.netloc.removesuffix(usual_port)}"
 
     def all_local(self) -> "Settings":
         return self.model_copy(update=dict.fromkeys([*SCHEMES, "bucket"]))

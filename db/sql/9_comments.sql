@@ -2,6 +2,7 @@
 
 COMMENT ON VIEW report.photos IS 'One row per photo, failed and waiting ones too. Copies count once.';
 COMMENT ON VIEW report.leaves IS 'One row per leaf (on tomato, a leaflet), whatever its outcome.';
+COMMENT ON VIEW report.edits IS 'One row per change that a person made on the pages.';
 COMMENT ON VIEW report.lesions IS 'One row per lesion.';
 COMMENT ON VIEW report.surveys IS 'One row per survey: one field, one day and one method.';
 COMMENT ON VIEW report.survey_diseases IS
@@ -26,6 +27,12 @@ FOR described IN
     JOIN (VALUES
         ('photo_id', 'Identifies the photo.'),
         ('leaf_id', 'Identifies the leaf.'),
+        ('edit_id', 'Identifies the change. A later one has a higher number.'),
+        ('edited_at', 'When the change was made.'),
+        ('person', 'The name under which they were signed in.'),
+        ('action', 'What they did, such as reviewed_leaf or acknowledged_alert.'),
+        ('subject', 'The id of the leaf, alert, photo or treatment that they changed.'),
+        ('detail', 'Their answer or note.'),
         ('number', 'The lesion''s number on its leaf, from 1.'),
         ('field', 'The field''s name, or unassigned.'),
         ('day', 'The day of capture, in the field''s time zone.'),
@@ -153,6 +160,7 @@ LOOP
 END LOOP;
 END $$;
 
+COMMENT ON COLUMN report.edits.field IS 'The name that the field had then.';
 COMMENT ON COLUMN report.field_status.day IS 'The day of the survey that the status rests on.';
 COMMENT ON COLUMN report.field_status.incidence IS 'Of any disease in that survey, 0 to 1.';
 COMMENT ON COLUMN report.field_status.photos_done IS 'Number of photos done, from that day on.';

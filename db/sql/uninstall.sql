@@ -17,7 +17,8 @@ FOR statement IN
     WHERE relkind = 'v' AND (
         nspname = 'leafscout' OR nspname = 'report' AND relname IN (
             'alerts', 'disease_progress', 'error_rates', 'field_status', 'hotspots', 'leaves',
-            'lesions', 'photos', 'sites', 'survey_diseases', 'surveys'
+            'lesions', 'photos', 'sites', 'survey_diseases', 'surveys',
+            'edits'
         )
     )
     GROUP BY nspname, relname

@@ -5,6 +5,7 @@ from db.tables.base import SCHEMA, Id, Now, Table, part_of
 from db.tables.fields import UNASSIGNED_ID, Camera, Field, Polygon, Ring
 from db.tables.findings import Correction, Leaf, Lesion, Result
 from db.tables.jobs import Bundle, Job, PlacedBy, Priority, Process, Upload
+from db.tables.people import CookieKey, Edit, Person, Session
 from db.tables.photos import Fingerprint, Photo
 from db.tables.schedules import Run, Schedule
 from db.tables.treatments import Treatment
@@ -15,7 +16,9 @@ __all__ = [
     "AlertState",
     "Bundle",
     "Camera",
+    "CookieKey",
     "Correction",
+    "Edit",
     "Field",
     "Fingerprint",
     "Id",
@@ -24,6 +27,7 @@ __all__ = [
     "Lesion",
     "MorningReport",
     "Now",
+    "Person",
     "Photo",
     "PlacedBy",
     "Polygon",
@@ -33,6 +37,7 @@ __all__ = [
     "Ring",
     "Run",
     "Schedule",
+    "Session",
     "Table",
     "Treatment",
     "Upload",

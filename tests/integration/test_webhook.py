@@ -126,19 +126,36 @@ def test_each_chat_service_gets_only_what_it_accepts_and_no_markup(connection):
     store(connection, [[leaf("late_blight", 9)]], field="<users/all>")
     finding = open_alerts(connection)
     for host in ("hooks.slack.com", "chat.googleapis.com"):
-        [(key, text)] = message_body(host, finding).items()
+        [(key, text)] = message_body(host, finding, None).items()
         assert key == "text"
         assert "Go and check: late blight" in text
         assert "<" not in text
     for host in ("a.webhook.office.com", "a.westus.logic.azure.com", "a.b.api.powerplatform.com"):
-        body = message_body(host, finding)
+        body = message_body(host, finding, None)
         [attachment] = body.pop("attachments")
         assert body == {"type": "message"}
         assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
         [[run]] = [block["inlines"] for block in attachment["content"]["body"]]
         assert run["text"].startswith("<users/all>: Go and check")
     [row] = ask(connection, "SELECT * FROM report.alerts")
-    assert message_body("farm.example", finding).items() >= row._asdict().items()
+    assert message_body("farm.example", finding, None).items() >= row._asdict().items()
+
+
+def test_a_message_links_to_its_evidence_once_the_pages_have_an_address(
+    database, services, webhook
+):
+    settled(database, [[leaf("late_blight", 9)]])
+    pages_url = "https://farm.example"
+    services.settings = services.settings.model_copy(update={"pages_url": pages_url})
+    send_alerts(services)
+    [sent] = webhook.taken
+    assert sent["url"] == f"{pages_url}/alerts/{sent['alert_id']}"
+    with database.connect() as connection:
+        finding = open_alerts(connection)
+    for host in ("hooks.slack.com", "chat.googleapis.com"):
+        assert message_body(host, finding, pages_url)["text"].endswith(f" {sent['url']}")
+    [card] = message_body("a.webhook.office.com", finding, pages_url)["attachments"]
+    assert [action["url"] for action in card["content"]["actions"]] == [sent["url"]]
 
 
 def test_an_alert_is_posted_once_when_its_survey_settles(database, services, webhook):

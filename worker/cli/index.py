@@ -18,6 +18,7 @@ COMMANDS = {
         "amend",
         "Correct or exclude a flight. No photo is diagnosed again.",
     ),
+    "open": ("open", "Start what is needed on this machine, and open the pages, signed in."),
     "report": ("report", "Write the HTML report of each field's latest surveys."),
     "sql": ("sql", "Ask the database. It cannot be changed from here."),
     "reader": ("sql", "Make a login that can only read the views, or give it a new password."),
@@ -46,7 +47,8 @@ COMMANDS = {
         "worker",
         "Run a worker on each GPU, or one on the CPU, and start again any that dies.",
     ),
-    "serve": ("serve", "Take upload events and requests over HTTP."),
+    "serve": ("serve", "Serve the pages, and take upload events and requests over HTTP."),
+    "people": ("people", "List, add and remove the people who may use the pages."),
     "beat": ("serve", "Run the scheduled scans, write the morning report and send alerts."),
     "train": (
         "train",

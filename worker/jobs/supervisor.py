@@ -88,5 +88,11 @@ def temporary_worker(
     services: Services, *options: str
 ) -> AbstractContextManager[Supervisor | None]:
     """A worker for as long as a command lasts, if no other machine's could reach its servers."""
+    return logged_worker(services, *options) if services.local else nullcontext()
+
+
+def logged_worker(services: Services, *options: str) -> Supervisor:
+    """A command's own worker, which logs to a file and leaves the terminal to the command."""
     log_file = services.settings.home / "logs/worker.log"
-    return Supervisor([*WORKER, *options], log_file) if services.local else nullcontext()
+    log_file.parent.mkdir(parents=True, exist_ok=True)
+    return Supervisor([*WORKER, *options], log_file)

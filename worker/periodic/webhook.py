@@ -34,7 +34,7 @@ def send_alerts(services: Services) -> None:
         try:
             with services.database.begin() as connection:
                 if alerts.claim_sending(connection, finding):
-                    _post(url, finding)
+                    _post(url, finding, services.settings.pages_url)
                     log.info("sent alert %s", finding[0].alert_id)
         except WebhookError as error:
             refusal = error
@@ -47,11 +47,11 @@ def send_alerts(services: Services) -> None:
         raise refusal
 
 
-def _post(url: str, finding: Sequence[Alert]) -> None:
+def _post(url: str, finding: Sequence[Alert], pages_url: str | None) -> None:
     """The client takes a login from the URL, and a proxy from the environment."""
     headers = {"Content-Type": "application/json", "Idempotency-Key": finding[0].alert_id}
     try:
-        body = json.dumps(message_body(httpx2.URL(url).host, finding), default=str)
+        body = json.dumps(message_body(httpx2.URL(url).host, finding, pages_url), default=str)
         answer = httpx2.post(url, content=body, headers=headers, timeout=10)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         cause = type(error).__name__

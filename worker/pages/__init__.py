@@ -1,0 +1,1 @@
+"""The live pages of `leafscout serve` and `leafscout open`."""
