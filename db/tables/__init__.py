@@ -7,8 +7,9 @@ from db.tables.findings import Correction, Leaf, Lesion, Result
 from db.tables.jobs import Bundle, Job, PlacedBy, Priority, Process, Upload
 from db.tables.people import CookieKey, Edit, Person, Session
 from db.tables.photos import Fingerprint, Photo
-from db.tables.schedules import Run, Schedule
+from db.tables.schedules import Run, Schedule, WatchedFile
 from db.tables.treatments import Treatment
+from db.tables.videos import FlightLog, Video, VideoFrame, VideoStem
 
 __all__ = [
     "SCHEMA",
@@ -21,6 +22,7 @@ __all__ = [
     "Edit",
     "Field",
     "Fingerprint",
+    "FlightLog",
     "Id",
     "Job",
     "Leaf",
@@ -41,5 +43,9 @@ __all__ = [
     "Table",
     "Treatment",
     "Upload",
+    "Video",
+    "VideoFrame",
+    "VideoStem",
+    "WatchedFile",
     "part_of",
 ]

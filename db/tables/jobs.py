@@ -121,6 +121,11 @@ class Job(Table):
         Index("jobs_ended", "state", "finished_at", postgresql_where="finished_at IS NOT NULL"),
         Index("jobs_of_run", "run_id", postgresql_where="run_id IS NOT NULL"),
         Index("jobs_running", "lease", postgresql_where="state = 'running'"),
+        Index(
+            "jobs_of_waiting_videos",
+            "priority",
+            postgresql_where="splits_video AND finished_at IS NULL",
+        ),
     )
 
     id: Mapped[Id]
@@ -139,6 +144,8 @@ class Job(Table):
     queued_at: Mapped[Now]
     sent_at: Mapped[Now]
     finished_at: Mapped[datetime | None]
+    splits_video: Mapped[bool] = mapped_column(server_default="false")
+    """Its upload is a video. It ends by queueing a job for each frame that is kept."""
 
 
 class Process(Table):

@@ -42,6 +42,8 @@ class Photo(Table):
     gimbal_pitch_deg: Mapped[float | None]
     subsecond: Mapped[str | None]
     """The digits that follow the seconds of `camera_clock`."""
+    position_is_of_video: Mapped[bool] = mapped_column(server_default="false")
+    """It is a frame of a video that has only one position, which gives its field but no site."""
 
 
 class Fingerprint(Table):
