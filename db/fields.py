@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
-from typing import Any, NamedTuple, TypedDict
+from datetime import date
+from typing import Any, NamedTuple, TypedDict, cast
 
-from sqlalchemy import Connection, case, delete, func, select, text, update
+from sqlalchemy import Connection, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from db.jobs.placement import hold_off_commits
+from db.plantings import CropDetails, record_planting
 from db.queries.evidence import Edge
 from db.rows import read_rows
 from db.tables import Camera, Field, Ring, Upload
-
-SHORTEST_CROP = timedelta(days=45)
 
 
 @dataclass(frozen=True)
@@ -38,13 +37,10 @@ class DescribedField(NamedTuple):
     photos: int
 
 
-class FieldDetails(TypedDict, total=False):
+class FieldDetails(CropDetails, total=False):
     """What a person can say of a field. A detail that is absent stays as it is."""
 
     farm: str
-    variety: str
-    planted_on: date
-    harvest_on: date
     survey_every_days: int
     time_zone: str
     action_threshold_pct: float
@@ -90,7 +86,7 @@ def describe_fields(connection: Connection) -> list[DescribedField]:
                 SELECT coalesce(sum(photos_done + photos_failed + photos_waiting), 0)
                 FROM leafscout.current_surveys WHERE field_id = f.id
             ) AS photos
-        FROM leafscout.fields f ORDER BY id = 0, lower(name)
+        FROM leafscout.planted_fields f ORDER BY id = 0, lower(name)
     """
     return read_rows(connection, DescribedField, described)
 
@@ -102,20 +98,12 @@ def time_zones(connection: Connection) -> dict[str, str]:
 
 
 def set_details(connection: Connection, field_id: int, details: FieldDetails) -> None:
-    """A planting after the last harvest starts a new crop, which has no harvest date yet."""
     values: dict[str, Any] = dict(details)
-    if "planted_on" in values:
-        values.setdefault(
-            "harvest_on", case((Field.harvest_on >= values["planted_on"], Field.harvest_on))
-        )
-        # A date close to the last one, or before it, corrects that one.
-        planted_on, known = values["planted_on"], select(Field.plantings)
-        earlier = connection.scalars(known.where(Field.id == field_id)).one()
-        values["plantings"] = [day for day in earlier if planted_on - day > SHORTEST_CROP]
-        values["plantings"].append(planted_on)
     if "time_zone" in values:
         hold_off_commits(connection)
         values["time_zone_is_chosen"] = True
+    if crop := {name: values.pop(name) for name in CropDetails.__optional_keys__ & values.keys()}:
+        record_planting(connection, field_id, cast(CropDetails, crop))
     if values:
         connection.execute(update(Field).where(Field.id == field_id).values(values))
 
@@ -136,6 +124,7 @@ def set_boundary(connection: Connection, field_id: int, parts: Sequence[Sequence
         for hole, edge in enumerate(edges)
     ]
     connection.execute(insert(Ring).values(field_id=field_id), rings)
+    connection.execute(select(func.leafscout.fit_sites(field_id)))
 
 
 def set_camera(connection: Connection, field_id: int, name: str, details: CameraDetails) -> None:

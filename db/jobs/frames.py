@@ -1,10 +1,11 @@
-"""Makes one site of photos that have no position, and show the same view.
+"""Finds the photos that show the same view, which are one site unless positions part them.
 
 A photo joins the site of another file of the same shot, or else the site whose first photo it is
 most like, or else opens a site. It is never compared with a site's later photos, so a drifting
 video opens a new site each time that the view has moved.
 
-A fixed camera overrules all this, but its photos are grouped too: `amend` may take the camera away.
+A fixed camera overrules all this, and so does a position, except in a small plot. Their photos are
+grouped too: `amend` may take the camera away, and a plot's boundary may come later.
 
 Fields and days play no part here. The views count sites within each survey, so the sites are right
 wherever the photos are moved to.
@@ -54,10 +55,10 @@ _PLACE = text(f"""
     )
     UPDATE leafscout.uploads SET same_view_as = best.upload_id FROM best WHERE id = :id
 """)
-_UNPLACED = text("""
+_NEW_PHOTOS = text("""
     SELECT u.id, u.name, p.camera_model, p.camera_clock, p.subsecond
     FROM leafscout.uploads u JOIN leafscout.photos p ON p.upload_id = u.id
-    WHERE u.id = ANY(:ids) AND p.latitude IS NULL ORDER BY u.name, u.id
+    WHERE u.id = ANY(:ids) ORDER BY u.name, u.id
 """)
 
 
@@ -66,9 +67,9 @@ def group_frames(connection: Connection, fingerprints: Mapping[int, Mapping[str,
 
     Workers take turns from here until they commit, so call it last in a transaction.
     """
-    if unplaced := connection.execute(_UNPLACED, {"ids": list(fingerprints)}).all():
-        connection.execute(select(func.pg_advisory_xact_lock(FRAME_LOCK)))
-    for upload_id, file_name, camera_model, clock, subsecond in unplaced:
+    photos = connection.execute(_NEW_PHOTOS, {"ids": list(fingerprints)}).all()
+    connection.execute(select(func.pg_advisory_xact_lock(FRAME_LOCK)))
+    for upload_id, file_name, camera_model, clock, subsecond in photos:
         bits = {name: f"x{grid.hex()}" for name, grid in fingerprints[upload_id].items()}
         shot = _shot(file_name, camera_model, clock, subsecond) if clock else None
         connection.execute(_PLACE, {"id": upload_id, "shot": shot, **bits})

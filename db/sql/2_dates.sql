@@ -68,21 +68,6 @@ FOR EACH ROW WHEN (OLD.time_zone <> NEW.time_zone) EXECUTE FUNCTION leafscout.da
 CREATE TRIGGER dating AFTER UPDATE ON leafscout.photos
 FOR EACH ROW EXECUTE FUNCTION leafscout.date_again();
 
--- Notes when a crop was said to have ended. The alerts of the photos that had arrived by then close.
-CREATE FUNCTION leafscout.note_end_of_crop() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    IF NEW.harvest_on IS DISTINCT FROM OLD.harvest_on THEN
-        NEW.harvest_set_at := statement_timestamp();
-    END IF;
-    IF NEW.planted_on > OLD.harvest_on AND OLD.harvest_on < leafscout.today_in(OLD.time_zone) THEN
-        NEW.replanted_at := statement_timestamp();
-    END IF;
-    RETURN NEW;
-END $$;
-
-CREATE TRIGGER ending_crop BEFORE UPDATE OF planted_on, harvest_on ON leafscout.fields
-FOR EACH ROW EXECUTE FUNCTION leafscout.note_end_of_crop();
-
 CREATE FUNCTION leafscout.today_in(time_zone text) RETURNS date
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN (now() AT TIME ZONE time_zone)::date;

@@ -55,11 +55,11 @@ SELECT
         'handheld'
     ) AS method,
     coalesce(
-        'camera ' || lower(u.camera), 'cell ' || cell.north || ' ' || cell.east,
+        'camera ' || lower(u.camera), in_plot.name, 'cell ' || cell.north || ' ' || cell.east,
         'photo ' || coalesce(u.same_view_as, u.id)
     ) AS site,
-    (cell.north + 0.5) / 11132 AS cell_latitude,
-    (cell.east + 0.5) / cell.cells_a_degree AS cell_longitude,
+    coalesce(in_plot.latitude, (cell.north + 0.5) / 11132) AS cell_latitude,
+    coalesce(in_plot.longitude, (cell.east + 0.5) / cell.cells_a_degree) AS cell_longitude,
     u.name AS photo,
     CASE WHEN r.id IS NOT NULL THEN 'done' ELSE j.state END AS state,
     CASE WHEN r.id IS NULL THEN j.reason END AS reason,
@@ -100,6 +100,19 @@ CROSS JOIN LATERAL (
     FROM (SELECT floor(p.latitude * 11132) AS north) band,
         LATERAL (SELECT 11132 * cos(radians((north + 0.5) / 11132)) AS cells_a_degree) width
 ) cell
+LEFT JOIN leafscout.site_grids grid ON grid.field_id = u.field_id
+LEFT JOIN LATERAL (
+    -- GPS wanders further than a small plot's sites are wide, so photos of one view all count where
+    -- the first of them was taken.
+    SELECT site.* FROM (
+        SELECT own.longitude, own.latitude, own.flight_height_m
+        FROM leafscout.uploads first JOIN leafscout.photos own ON own.upload_id = first.id
+        WHERE first.id IN (u.same_view_as, u.id) AND own.latitude IS NOT NULL
+            AND first.field_id = u.field_id AND first.day = u.day AND grid.field_id IS NOT NULL
+        ORDER BY first.id = u.id LIMIT 1
+    ) view
+    CROSS JOIN leafscout.site_in_plot(grid, point(view.longitude, view.latitude), view.flight_height_m) site
+) in_plot ON true
 WHERE u.sha256 IS NULL OR p.upload_id IS NOT NULL;
 
 CREATE VIEW leafscout.counted_photos AS SELECT * FROM leafscout.placed_photos WHERE NOT excluded;

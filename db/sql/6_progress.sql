@@ -16,7 +16,7 @@ SELECT
 FROM (
     SELECT d.*, severity_mean_all_leaves_pct AS severity,
         f.plantings[width_bucket(day, f.plantings)] AS planting
-    FROM leafscout.findings d JOIN leafscout.fields f ON f.name = d.field
+    FROM leafscout.findings d JOIN leafscout.planted_fields f ON f.name = d.field
 ) measured
 WINDOW
     series AS (PARTITION BY field, disease, method, bundle, planting, incidence IS NULL ORDER BY day),

@@ -16,7 +16,7 @@ SELECT
         false
     ) AS has_lapsed
 FROM leafscout.judged_surveys s
-JOIN leafscout.fields f ON f.name = s.field
+JOIN leafscout.planted_fields f ON f.name = s.field
 CROSS JOIN LATERAL (
     SELECT
         -- Photos with an unlikely date may have been taken as late as the day they arrived.
@@ -38,7 +38,7 @@ CREATE VIEW leafscout.field_days AS
 SELECT
     f.*, f.name AS field, s.last_day, leafscout.today_in(f.time_zone) AS today,
     greatest(s.last_day, f.planted_on) + f.survey_every_days AS due_on
-FROM leafscout.fields f
+FROM leafscout.planted_fields f
 CROSS JOIN LATERAL (
     SELECT max(day) FILTER (WHERE photos_done > 0) AS last_day FROM leafscout.current_surveys
     WHERE field_id = f.id

@@ -16,6 +16,8 @@ COMMENT ON VIEW report.hotspots IS
 COMMENT ON VIEW report.alerts IS 'One row per alert, the open and most urgent first.';
 COMMENT ON VIEW report.error_rates IS
     'One row per farm, bundle and measure, from the reviewed leaves that were drawn at random.';
+COMMENT ON VIEW report.fields IS 'One row per field, with its settings and its latest planting.';
+COMMENT ON VIEW report.plantings IS 'One row per field and planting, the earliest first.';
 
 -- A column's name means the same in every view that has it.
 DO $$
@@ -37,7 +39,7 @@ FOR described IN
         ('field', 'The field''s name, or unassigned.'),
         ('day', 'The day of capture, in the field''s time zone.'),
         ('method', 'drone, fixed_camera or handheld.'),
-        ('site', 'The sampling unit: a camera, a 10 m ground cell, or a view with no position.'),
+        ('site', 'The sampling unit: a camera, a cell of ground, or a view with no position.'),
         ('photo', 'The path or S3 URL under which the photo first arrived.'),
         ('state', 'queued, running, done or failed.'),
         ('reason', 'Why the photo failed or, if it waits, why it was put back.'),
@@ -109,7 +111,7 @@ FOR described IN
         ('severity_change_pct', 'Change in mean severity over all leaves, in points.'),
         ('clear_rise', 'True if clearly above the last conclusive survey, and above false alarms.'),
         ('found', 'True if this row gives its survey the status disease_found.'),
-        ('planted_on', 'The day of the planting that the survey belongs to, if known.'),
+        ('planted_on', 'The day of the planting that the row belongs to, if known.'),
         ('first_day', 'AUDPC and AUDPS run from this day to the survey''s.'),
         ('audpc', 'Area under the disease progress curve, in percent-days.'),
         ('audpc_relative', 'AUDPC over its greatest possible value, 0 to 1.'),
@@ -129,6 +131,19 @@ FOR described IN
         ('unlikely_date', 'True if its photos are dated over 300 days before their upload.'),
         ('acknowledged_at', 'When a person acknowledged it.'),
         ('farm', 'The field''s farm.'),
+        ('variety', 'The variety that was planted.'),
+        ('harvest_on', 'The day of the planting''s harvest, if known.'),
+        ('trial', 'The name of the trial that the plot belongs to.'),
+        ('treatment', 'The label of the plot''s treatment in a trial.'),
+        ('replicate', 'The plot''s block in a trial.'),
+        ('attributes', 'What else was imported with the planting, by lower-case names.'),
+        ('is_latest', 'True for the field''s latest planting.'),
+        ('time_zone', 'The zone that decides which day each photo belongs to.'),
+        ('survey_every_days', 'Days that may pass before the next survey is overdue.'),
+        ('action_threshold_pct', 'The incidence, in %, above which an alert is raised.'),
+        ('watched', 'Diseases that, like late blight, raise an alert however rare they are.'),
+        ('area_m2', 'Area within the boundary, in square metres.'),
+        ('site_width_m', 'About how wide a cell of ground is here, for photos from close by.'),
         ('last_survey_day', 'The last day with a photo that is done.'),
         ('days_since_survey', 'Days from then until today, in the field''s time zone.'),
         ('worst_finding', 'A watched disease, else the commonest named one, else unidentified.'),

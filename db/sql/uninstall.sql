@@ -16,6 +16,7 @@ FOR statement IN
     JOIN pg_attribute ON attrelid = c.oid
     WHERE relkind = 'v' AND (
         nspname = 'leafscout' OR nspname = 'report' AND relname IN (
+            'fields', 'plantings', 'treatment_diseases', 'treatments', 'trial_plots', 'trials',
             'alerts', 'disease_progress', 'error_rates', 'field_status', 'hotspots', 'leaves',
             'lesions', 'photos', 'sites', 'survey_diseases', 'surveys',
             'edits'
@@ -30,12 +31,14 @@ LOOP
     EXECUTE statement;
 END LOOP;
 
-EXECUTE (
+-- A revision may have removed them already.
+FOR statement IN
     SELECT 'DROP FUNCTION ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc
-    WHERE pronamespace = 'leafscout'::regnamespace
-);
-EXECUTE (
+    WHERE pronamespace = 'leafscout'::regnamespace HAVING count(*) > 0
+    UNION ALL
     SELECT 'DROP VIEW ' || string_agg(oid::regclass::text, ', ') FROM pg_class
-    WHERE relnamespace = 'leafscout'::regnamespace AND relkind = 'v'
-);
+    WHERE relnamespace = 'leafscout'::regnamespace AND relkind = 'v' HAVING count(*) > 0
+LOOP
+    EXECUTE statement;
+END LOOP;
 END $$;

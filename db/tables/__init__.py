@@ -2,7 +2,7 @@
 
 from db.tables.alerts import AlertState, MorningReport
 from db.tables.base import SCHEMA, Id, Now, Table, part_of
-from db.tables.fields import UNASSIGNED_ID, Camera, Field, Polygon, Ring
+from db.tables.fields import UNASSIGNED_ID, Camera, Field, Planting, Polygon, Ring, SiteGrid
 from db.tables.findings import Correction, Leaf, Lesion, Result
 from db.tables.jobs import Bundle, Job, PlacedBy, Priority, Process, Upload
 from db.tables.people import CookieKey, Edit, Person, Session
@@ -32,6 +32,7 @@ __all__ = [
     "Person",
     "Photo",
     "PlacedBy",
+    "Planting",
     "Polygon",
     "Priority",
     "Process",
@@ -40,6 +41,7 @@ __all__ = [
     "Run",
     "Schedule",
     "Session",
+    "SiteGrid",
     "Table",
     "Treatment",
     "Upload",

@@ -47,7 +47,7 @@ class Photo(Table):
 
 
 class Fingerprint(Table):
-    """Of a photo with no position. `db/jobs/frames.py` finds its site by it."""
+    """`db/jobs/frames.py` finds the photos of one view by it."""
 
     __tablename__ = "fingerprints"
     __table_args__ = (

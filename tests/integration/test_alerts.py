@@ -213,7 +213,7 @@ def open_ids(connection):
 
 
 def summary(database):
-    [section] = read_sections(database, {"trial": None}, lambda *_: None)
+    [section] = read_sections(database, {"trial": None}, lambda _, cuts: [None] * len(cuts))
     assert "<h2" in render_page([section], datetime.now(UTC))
     return "\n".join(summary_lines("trial", section.surveys, section.troubles, section.alerts))
 

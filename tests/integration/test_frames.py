@@ -1,4 +1,4 @@
-"""Which photos with no position are one site."""
+"""Which photos of one view are one site."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta

@@ -26,11 +26,15 @@ GRANTS = """
     SELECT relname, relacl::text FROM pg_class
     WHERE relnamespace = 'report'::regnamespace ORDER BY 1
 """
+MOVED = {"leafscout.fields": "leafscout.planted_fields"}
+"""Where the columns of a released table are all found today."""
 
 
-def contents(connection, columns):
+def contents(connection, columns, moved=None):
     return {
-        table: sorted(map(repr, ask(connection, f"SELECT {names} FROM {table}")))
+        table: sorted(
+            map(repr, ask(connection, f"SELECT {names} FROM {(moved or {}).get(table, table)}"))
+        )
         for table, names in columns
     }
 
@@ -63,10 +67,11 @@ def test_a_filled_database_of_the_first_revision_upgrades_with_nothing_lost(firs
     schema.migrate(first_revision)
     with first_revision.begin() as connection:
         assert schema.stored_revision(connection) == schema.REVISION
-        assert contents(connection, columns) == before
+        assert contents(connection, columns, MOVED) == before
         grown = dict(ask(connection, COLUMNS))
-        assert [table for table, names in columns if not grown[table].startswith(names)] == []
-        assert ask(connection, GRANTS) == grants
+        kept = [(table, names) for table, names in columns if table not in MOVED]
+        assert [table for table, names in kept if not grown[table].startswith(names)] == []
+        assert set(ask(connection, GRANTS)) >= set(grants)
         assert len(ask(connection, "SELECT FROM public.own")) == len(before["report.surveys"])
         store(connection, [[leaf()]])
         assert len(ask(connection, "SELECT FROM report.leaves")) == 16

@@ -61,7 +61,6 @@ def test_whatever_is_left_out_is_named():
     assert [each.field for each in contents.entries] == ["#North", "West"]
     assert contents.left_out == [
         "line 1, above the header: Our farm",
-        "the column owner, which leafscout does not use",
         "line 4, taken for a comment: # sold, in May",
         "line 5, which holds no data: ---, ---",
         "line 6, which repeats the header",

@@ -6,14 +6,16 @@ from typing import Annotated, Any, cast
 
 from typer import Argument, Context, Option, Typer
 
+from db import summaries
 from db.corrections import known_classes
 from db.fields import FieldDetails, describe_fields
+from db.plantings import remove_planting
 from errors import LeafscoutError
 from models.bundle.classes import as_class
 from reports.summary import counted
 from reports.text import table_lines
 from worker.cli.options import day_option, example
-from worker.fields import FieldRegistry
+from worker.fields import FieldRegistry, clean_name
 from worker.importing.messages import print_left_out, reading
 from worker.jobs.bundles import ensure_active
 from worker.services import Services
@@ -64,7 +66,11 @@ def import_(
     )
     if imported.new_fields:
         print(f"New fields: {', '.join(imported.new_fields)}")
+    if imported.attributes:
+        print(f"Kept the attributes: {', '.join(sorted(imported.attributes))}")
     print_left_out(contents.left_out)
+    print_left_out(f"the attribute {name} {why}" for name, why in imported.left_out.items())
+    summaries.refresh(services.database)
 
 
 @fields.command("set", epilog=example("fields set north --variety Roma --planted-on 2027-04-20"))
@@ -75,6 +81,12 @@ def set_(
     variety: str | None = None,
     planted_on: Annotated[date | None, day_option("The day of planting.")] = None,
     harvest_on: Annotated[date | None, day_option("The day of harvest.")] = None,
+    forget_planting: Annotated[
+        date | None, day_option("Remove the planting of this day, if it was a mistake.")
+    ] = None,
+    trial: Annotated[str | None, Option(help="The trial that this plot is in.")] = None,
+    treatment: Annotated[str | None, Option(help="The plot's treatment in a trial.")] = None,
+    replicate: Annotated[str | None, Option(help="The plot's block in a trial.")] = None,
     survey_every_days: Annotated[int | None, Option(min=1, max=366)] = None,
     action_threshold_pct: Annotated[
         float | None,
@@ -95,6 +107,12 @@ def set_(
         "harvest_on": harvest_on,
         "survey_every_days": survey_every_days,
     }
+    labels = {"trial": trial, "treatment": treatment, "replicate": replicate}
+    given["attributes"] = {
+        label: typed and clean_name(f"a {label}", typed)
+        for label, typed in labels.items()
+        if typed is not None
+    } or None
     services = Services(read_settings())
     if watch is not None:
         ensure_active(services)
@@ -103,6 +121,8 @@ def set_(
             given["watched"] = _diseases(watch, known_classes(connection).keys() - {"healthy"})
         registry = FieldRegistry(connection)
         field = registry.find(name) or registry.get_or_create(name)
+        if forget_planting and not remove_planting(connection, field.id, forget_planting):
+            raise LeafscoutError(f"{field.name} has no planting of {forget_planting}")
         details = {key: value for key, value in given.items() if value is not None}
         registry.update(field.id, cast(FieldDetails, details))
     print(f"Saved {field.name}.")

@@ -14,13 +14,20 @@ from shapely import Geometry
 
 from errors import LeafscoutError
 from reports.summary import counted
+from worker.importing.attributes import blocks_are_replicates
 from worker.importing.cells import is_blank
 from worker.importing.features import WGS_84, Feature
-from worker.importing.field_entries import SPELLINGS, FieldFile, entries_of, values_of
+from worker.importing.field_entries import (
+    PLOT_SPELLINGS,
+    SPELLINGS,
+    FieldFile,
+    entries_of,
+    values_of,
+)
 from worker.importing.geojson import read_geojson
 from worker.importing.gis_files import MapFile, read_geopackage, read_shapefile
 from worker.importing.kml import read_kml
-from worker.importing.sheets import Row, columns_of
+from worker.importing.sheets import Row, Spellings, columns_of
 
 READERS: dict[str, Callable[[MapFile], list[Feature]]] = {
     ".geojson": lambda file: read_geojson(file.read_bytes()),
@@ -36,11 +43,7 @@ ZIPPED_MAPS = READERS.keys() - {".json"}
 LARGEST_UNPACKED_BYTES = 2**30
 WIDEST_DEGREES = 1
 """A field is far smaller. A wider one has coordinates in another system than its file says."""
-ATTRIBUTES = {
-    column: spellings
-    for column, spellings in SPELLINGS.items()
-    if column not in ("camera", "bay", "latitude", "longitude")
-}
+OF_CAMERAS = ("camera", "bay", "latitude", "longitude")
 """A shape is never a camera. Farm software writes its centre as `latitude`, in any unit."""
 
 
@@ -48,10 +51,12 @@ def read_map(path: Path, name_column: str | None) -> FieldFile:
     """Read the shapes that enclose ground. Pins and tracks are left out."""
     files = _read_archive(path) if path.suffix.lower() in ARCHIVES else {"": _read_file(path)}
     shapes, left_out = [], 0
+    by_block = [_row("", each, SPELLINGS, name_column) for file in files.values() for each in file]
+    spellings = PLOT_SPELLINGS if blocks_are_replicates(by_block) else SPELLINGS
     for member, features in files.items():
         for number, feature in enumerate(features, 1):
             where = f"shape {number} of {member}" if member else f"shape {number}"
-            row = _row(where, feature, name_column)
+            row = _row(where, feature, spellings, name_column)
             boundary = _boundary(row, feature)
             if boundary.is_empty:
                 left_out += 1
@@ -88,18 +93,22 @@ def _read_archive(path: Path) -> dict[str, list[Feature]]:
         raise LeafscoutError(f"it cannot be unzipped: {error}") from None
 
 
-def _row(where: str, feature: Feature, name_column: str | None) -> Row:
+def _row(where: str, feature: Feature, spellings: Spellings, name_column: str | None) -> Row:
     """Pick out the known attributes, with the shape's name under `field` if it has one."""
-    texts = list(feature.attributes.values())
-    columns = columns_of(list(feature.attributes), ATTRIBUTES)
-    cells = {column: texts[at] for column, at in columns.items()}
-    field, name = cells.pop("field", ""), cells.pop("name", "")
-    if not is_blank(field) or not name.strip():
-        name = field
+    headers, texts = list(feature.attributes), list(feature.attributes.values())
+    known = {column: each for column, each in spellings.items() if column not in OF_CAMERAS}
+    columns = columns_of(headers, known)
+    field_at, name_at = columns.pop("field", None), columns.pop("name", None)
     if name_column:
-        by_header = {header.lower(): text for header, text in feature.attributes.items()}
-        name = by_header.get(name_column.lower(), "")
-    return Row(where, values_of(Row(where, cells | {"field": name})))
+        by_header = {header.lower(): at for at, header in enumerate(headers)}
+        field_at = by_header.get(name_column.lower())
+    elif name_at is not None and texts[name_at].strip():
+        field_at = name_at if field_at is None or is_blank(texts[field_at]) else field_at
+    if field_at is not None:
+        columns["field"] = field_at
+    cells = values_of(Row(where, {column: texts[at] for column, at in columns.items()}))
+    others = [(headers[at], text) for at, text in enumerate(texts) if at not in columns.values()]
+    return Row(where, cells, others)
 
 
 def _naming_advice(features: Sequence[Feature], name_column: str | None) -> str:

@@ -9,6 +9,7 @@ from shapely import Geometry
 from db.fields import CameraDetails, FieldDetails
 from errors import LeafscoutError
 from worker.fields import clean_name
+from worker.importing.attributes import attributes_of, blocks_are_replicates
 from worker.importing.cells import is_blank, number_and_unit
 from worker.importing.dates import parse_date, shared_orders
 from worker.importing.sheets import Row, plain_headers, read_sheet
@@ -28,6 +29,8 @@ SPELLINGS = {
     "time_zone": "timezone tz",
 }
 """Each column's headers, the likeliest first. A shapefile cuts a header to ten characters."""
+PLOT_SPELLINGS = SPELLINGS | {"field": SPELLINGS["field"].replace(" block", "")}
+"""In a trial, a block is a replicate of the plots, and names no field."""
 DATES = ("planted_on", "harvest_on")
 AXES = {"latitude": (90, "n", "s"), "longitude": (180, "e", "w")}
 """The most degrees on each axis, and the letters of its positive and negative halves."""
@@ -41,6 +44,7 @@ class Entry:
     where: str
     field: str
     field_details: FieldDetails
+    attributes: dict[str, str]
     camera: str | None
     camera_details: CameraDetails
     boundary: Geometry | None
@@ -57,9 +61,11 @@ def read_list(content: bytes, name_column: str | None = None) -> FieldFile:
     if name_column:
         spellings = SPELLINGS | {"field": plain_headers([name_column])[0]}
         spellings["name"] = "" if spellings["field"] == "name" else "name"
-        sheet = read_sheet(content, spellings, ["field"])
+        sheet = read_sheet(content, spellings, ["field"], uses_others=True)
     else:
-        sheet = read_sheet(content, SPELLINGS, ["field", "name"])
+        sheet = read_sheet(content, SPELLINGS, ["field", "name"], uses_others=True)
+        if blocks_are_replicates(sheet.rows):
+            sheet = read_sheet(content, PLOT_SPELLINGS, ["field", "name"], uses_others=True)
     rows = [row for row in sheet.rows if values_of(row)]
     blanks = [f"{row.where}, which names no field" for row in sheet.rows if not values_of(row)]
     return FieldFile(entries_of([(row, None) for row in rows]), sheet.left_out + blanks)
@@ -94,6 +100,7 @@ def _entry(row: Row, boundary: Geometry | None, date_orders: Collection[str]) ->
         where=where,
         field=field,
         field_details=_field_details(where, values, date_orders),
+        attributes=attributes_of(row),
         camera=camera,
         camera_details=_camera_details(where, values),
         boundary=boundary,

@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from errors import LeafscoutError
@@ -28,6 +28,8 @@ class Row:
     """Its line or its shape, for messages."""
     cells: dict[str, str]
     """The text in each known column."""
+    others: Sequence[tuple[str, str]] = ()
+    """The header and the text of each other column."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Sheet:
     rows: list[Row]
     left_out: list[str]
     """Each line or column that holds something and was not read, with the reason."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Each known column's header, as it was written."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +67,9 @@ def columns_of(headers: Sequence[str], known: Spellings) -> dict[str, int]:
     return columns
 
 
-def read_sheet(content: bytes, known: Spellings, needed: Sequence[str]) -> Sheet:
+def read_sheet(
+    content: bytes, known: Spellings, needed: Sequence[str], uses_others: bool = False
+) -> Sheet:
     """Read the table, which must have at least one of the `needed` columns."""
     if content.startswith(WORKBOOK_SIGNATURES):
         raise LeafscoutError("it is a workbook: save it as CSV")
@@ -73,7 +79,9 @@ def read_sheet(content: bytes, known: Spellings, needed: Sequence[str]) -> Sheet
     if not columns.keys() & needed:
         name = known[needed[0]].partition(" ")[0]
         raise LeafscoutError(f"no header row has a column named {name}")
-    sheet = Sheet([], _unread_heading(lines, header, columns))
+    others = {at: name for at, name in enumerate(header.names) if at not in columns.values()}
+    unread = _unread_heading(lines, header, [] if uses_others else list(others.values()))
+    sheet = Sheet([], unread, {name: header.names[at] for name, at in columns.items()})
     body = lines[header.end :]
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
     # A quote that is never closed is found only at the end, so a row is named by its first line.
@@ -89,7 +97,9 @@ def read_sheet(content: bytes, known: Spellings, needed: Sequence[str]) -> Sheet
                 )
             elif _filled(cells):
                 padded = cells + [""] * len(header.names)
-                sheet.rows.append(Row(where, {name: padded[at] for name, at in columns.items()}))
+                known_cells = {name: padded[at] for name, at in columns.items()}
+                other_cells = [(name, padded[at]) for at, name in others.items()]
+                sheet.rows.append(Row(where, known_cells, other_cells))
             where = f"line {header.end + reader.line_num + 1}"
     except csv.Error as error:
         raise LeafscoutError(f"{where} has a quotation mark out of place ({error})") from None
@@ -127,12 +137,11 @@ def _find_header(lines: Sequence[str], known: Spellings) -> Header:
     )
 
 
-def _unread_heading(lines: Sequence[str], header: Header, columns: Mapping[str, int]) -> list[str]:
+def _unread_heading(lines: Sequence[str], header: Header, unknown: Sequence[str]) -> list[str]:
     """Name the lines above the header, and the header's unknown columns."""
     titles = (
         " ".join(line.replace(header.separator, " ").split()) for line in lines[: header.start]
     )
-    unknown = [name for at, name in enumerate(header.names) if at not in columns.values()]
     return [
         *(f"line {at}, above the header: {text}" for at, text in enumerate(titles, 1) if text),
         *(f"the column {name}, which leafscout does not use" for name in _filled(unknown)),
