@@ -83,6 +83,7 @@ class SurveyCounts(NamedTuple):
     photos_waiting: int
     photos_targeted: int
     sites: int
+    leaves: int
     leaves_diagnosed: int
     leaves_diseased: int
     leaves_uncertain: int
@@ -136,6 +137,8 @@ class DonePhoto(NamedTuple):
     width: int
     height: int
     camera: str | None
+    bay: str | None
+    targeted: bool
     synthetic: bool
     sha256: str
     advice: str | None
@@ -152,10 +155,13 @@ class LeafRow(NamedTuple):
     sha256: str
     outcome: str
     diagnosis: str | None
+    confidence: float
     ranked: list[tuple[str, float]]
     severity_pct: float | None
     severity_is_estimate: bool
     reviewed: bool
+    model_finding: str
+    note: str | None
     x0: int
     y0: int
     x1: int

@@ -1,180 +1,205 @@
-"""A field's map, progress curves and severity histogram, as images for the page.
+"""Lays out a field's curves and its histogram of severity. `templates/charts.html` draws them."""
 
-Making a figure costs more than drawing it, so each of the three is made once and used again.
-"""
-
-import io
 import math
-from base64 import b64encode
-from collections.abc import Sequence
-from datetime import date
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import NamedTuple
 
-import numpy as np
-from matplotlib import colormaps, rc_context
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
-from numpy.typing import ArrayLike
-
-from db.queries.evidence import Ground
 from db.queries.surveys import Survey
-from db.rows import Site
+from reports.labels import Point
+from reports.summary import day_words, percent
 
-METRES_A_DEGREE = 111_320
-UNSAMPLED = "#c9cdcb"
-SHADES = colormaps["YlOrBr"]
-HOTSPOT = "#0072b2"
-CURVE_COLOURS = ("#000000", "#d55e00", "#0072b2", "#009e73")  # Okabe and Ito's.
-MARKERS = "os^D"
-CELL_M = np.array([[-5, -5], [5, -5], [5, 5], [-5, 5]])
+WIDTH, HEIGHT = 400, 270
+LEFT, RIGHT, TOP, BOTTOM = 50, 382, 20, 222
+SEASON = timedelta(days=180)
+CURVES = 4
+"""More are drawn if more diseases have an alert."""
+COLOURS = {
+    "any_disease": "#16201b",
+    "unidentified": "#6f7873",
+    "late_blight": "#c2400a",
+    "early_blight": "#0067a8",
+    "bacterial_spot": "#00805c",
+    "septoria_leaf_spot": "#a8438a",
+    "leaf_mold": "#937100",
+    "black_leaf_mold": "#43308f",
+    "gray_leaf_spot": "#3b8ea5",
+    "powdery_mildew": "#8a63d2",
+    "target_spot": "#7a4419",
+    "mosaic_virus": "#5b8a00",
+    "yellow_leaf_curl_virus": "#c77c00",
+    "spider_mites": "#c81e5b",
+    "leaf_miner": "#1f5c5c",
+}
+MARKERS = (
+    "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+    "m-4-4h8v8h-8z",
+    "m0-5.5l5 9h-10z",
+    "m0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z",
+    "m0 5.5l5-9h-10z",
+    "m-5-1.5h3.5v-3.5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5z",
+)
+"""SVG paths from a point. Each curve has its own, so that it can be told without its colour."""
+DAY_STEPS = (1, 2, 3, 7, 14, 21, 28, 42, 56)
+MOST_DAY_TICKS = 5
 
 
-def shade(incidence: float | None) -> str:
-    """From pale to dark, so that it reads in grey and with any colour vision."""
-    return UNSAMPLED if incidence is None else to_hex(SHADES(incidence))
+class Tick(NamedTuple):
+    at: float
+    words: str
 
 
-def curve_names(focus: Survey) -> list[str]:
-    return ["any_disease", *(row.disease for row in focus.found)][: len(CURVE_COLOURS)]
+class TimeMark(NamedTuple):
+    """Something that happened on a day, such as a treatment."""
+
+    day: date
+    sign: str
+    """A letter or two, which stand above the chart."""
+    words: str
 
 
-class Charts:
-    def __init__(self) -> None:
-        self._map = Figure(figsize=(4, 3)).add_axes((0, 0, 1, 1))
-        self._map.set_axis_off()
-        self._curves, self._histogram = (
-            Figure(figsize=(4, 3)).add_axes((0.14, 0.11, 0.79, 0.85)) for _ in range(2)
-        )
-        for axes in (self._curves, self._histogram):
-            axes.spines[["top", "right"]].set_visible(False)
-        self._histogram.set_xticks([0, 50, 100], ["0 %", "50 %", "100 %"])
-        self._histogram.set_xlim(0, 100)
+class Reading(NamedTuple):
+    at: Point
+    low_y: float
+    high_y: float
+    words: str
 
-    def map(self, ground: Ground) -> str | None:
-        """North is up. None if nothing has a position."""
-        axes, edges = self._map, [edge for part in ground.boundary for edge in part]
-        sites = [each for each in ground.sites if each.latitude is not None]
-        idle = [each for each in ground.idle_cameras if each.latitude is not None]
-        points = [(x, y) for x, y in ground.positions] + _positions([*sites, *idle])
-        points += [(x, y) for edge in edges for x, y in edge]
-        if not points:
-            return None
 
-        def metres(degrees: ArrayLike) -> np.ndarray:
-            east, north = points[0]
-            offsets = (np.reshape(degrees, (-1, 2)) - (east, north) + 180) % 360 - 180
-            return offsets * METRES_A_DEGREE * (math.cos(math.radians(north)), 1)
+class Curve(NamedTuple):
+    disease: str
+    colour: str
+    marker: str
+    readings: list[Reading]
 
-        places = metres(points)
-        centre = (places.min(axis=0) + places.max(axis=0)) / 2
-        height_m = max(np.ptp(places, axis=0) * (3 / 4, 1)) * 1.2 + 20
-        axes.set_xlim(*centre[0] + np.array([-2, 2]) / 3 * height_m)
-        axes.set_ylim(*centre[1] + np.array([-0.5, 0.5]) * height_m)
-        axes.figure.set_facecolor("white" if edges else UNSAMPLED)
-        rings = [
-            _ring(metres(edge), outer=not at)
-            for part in ground.boundary
-            for at, edge in enumerate(part)
-        ]
-        if rings:
-            axes.add_artist(PathPatch(Path.make_compound_path(*rings), facecolor=UNSAMPLED))
-        # In a wide field a cell is drawn larger than it is, so that it can be seen.
-        size = max(1, height_m / 500)
-        sites.sort(key=lambda each: (each.site in ground.hotspots, each.incidence or 0))
-        hot = np.array([False] * len(idle) + [each.site in ground.hotspots for each in sites])
-        cells = metres(_positions([*idle, *sites]))
-        squares = PolyCollection(
-            list(cells[:, None] + CELL_M * size),
-            facecolors=[UNSAMPLED] * len(idle) + [shade(each.incidence) for each in sites],
-            edgecolors=[HOTSPOT if each else "#888888" for each in hot],
-            linewidths=np.where(hot, 2.3, 0.3),
-        )
-        axes.add_collection(squares, autolim=False)
-        axes.plot(
-            *places[: len(ground.positions)].T,
-            ".",
-            color="black",
-            markersize=min(4, 300 / height_m),
-        )
-        bar_m = 10 ** math.floor(math.log10(height_m / 2))
-        left, bottom = axes.get_xlim()[0] + height_m / 30, axes.get_ylim()[0] + height_m / 30
-        axes.plot([left, left + bar_m], [bottom] * 2, color="black", linewidth=2)
-        axes.text(left + bar_m, bottom, f"  {bar_m:,} m", va="center", fontsize=9)
-        return _image(axes, "png")
 
-    def curves(self, history: Sequence[Survey], focus: Survey) -> str | None:
-        """Conclusive surveys up to `focus`, by its method and bundle. Bands are 95 % intervals."""
-        axes, last = self._curves, focus.counts
-        series = [
-            each
-            for each in reversed(history)
-            if (each.counts.method, each.counts.bundle) == (last.method, last.bundle)
-            and 0 <= (last.day - each.counts.day).days <= 180
-            and not each.counts.inconclusive
-        ]
-        if not series:
-            return None
-        days = [each.counts.day.toordinal() for each in series]
-        for name, colour, marker in zip(curve_names(focus), CURVE_COLOURS, MARKERS, strict=False):
-            middle, low, high = 100 * np.transpose([_estimate(each, name) for each in series])
-            axes.plot(days, middle, color=colour, marker=marker, markersize=4, clip_on=False)
-            axes.fill_between(
-                days, low, high, color=colour, alpha=0.15, linewidth=8 if len(days) == 1 else 0
+@dataclass(frozen=True, kw_only=True)
+class Curves:
+    curves: list[Curve]
+    days: list[Tick]
+    percents: list[Tick]
+    threshold_y: float | None
+    marks: list[tuple[float, TimeMark]]
+    left_out: int
+    """The number of inconclusive surveys."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram:
+    bars: list[tuple[float, float, int]]
+    """Each one's middle, its top and its number of leaves."""
+    bar_width: float
+    severities: list[Tick]
+    counts: list[Tick]
+
+
+def colour(disease: str) -> str:
+    """The same in every field, for a class of the user's own too."""
+    spare = list(COLOURS.values())[2:]
+    return COLOURS.get(disease, spare[zlib.crc32(disease.encode()) % len(spare)])
+
+
+def lay_out_curves(
+    history: Sequence[Survey],
+    last: Survey,
+    alerted: Iterable[str],
+    threshold_pct: float,
+    marks: Iterable[TimeMark] = (),
+) -> Curves | None:
+    """The conclusive surveys up to `last`, by its method and bundle. None if there is none."""
+    alike = [
+        each
+        for each in reversed(history)
+        if (each.counts.method, each.counts.bundle) == (last.counts.method, last.counts.bundle)
+        and last.counts.day - SEASON <= each.counts.day <= last.counts.day
+    ]
+    if not (series := [each for each in alike if not each.counts.inconclusive]):
+        return None
+    first_day = series[0].counts.day
+    marks = [mark for mark in marks if first_day - timedelta(days=14) <= mark.day]
+    days = [first_day, series[-1].counts.day, *(mark.day for mark in marks)]
+    x_of, day_ticks = _time_axis(min(days), max(days))
+    highest = max(100 * (each.any_disease.incidence_high or 0) for each in series)
+    y_of, percents = _count_axis(min(highest, 100))
+
+    def reading(survey: Survey, disease: str) -> Reading:
+        share, low, high = _estimate(survey, disease)
+        words = f"{day_words(survey.counts.day)}: {percent(share, 100)}"
+        at = (x_of(survey.counts.day), y_of(100 * share))
+        return Reading(at, y_of(100 * low), max(TOP, y_of(100 * high)), words)
+
+    return Curves(
+        curves=[
+            Curve(
+                name, colour(name), MARKERS[at % len(MARKERS)], [reading(s, name) for s in series]
             )
-        highest = max(100 * _estimate(each, "any_disease")[2] for each in series)
-        top = next(each for each in (2, 4, 10, 20, 40, 60, 100) if each >= highest)
-        ticks = sorted({days[0], days[len(days) // 2] if len(days) > 2 else days[0], days[-1]})
-        axes.set_xticks(ticks, [f"{date.fromordinal(day):%d %b}" for day in ticks])
-        axes.set_yticks([0, top / 2, top], [f"{each:g} %" for each in (0, top / 2, top)])
-        axes.set(xlim=(days[0] - 0.5, days[-1] + 0.5), ylim=(0, top))
-        return _image(axes, "svg")
+            for at, name in enumerate(_curve_names(series, alerted))
+        ],
+        days=day_ticks,
+        percents=percents,
+        threshold_y=y_of(threshold_pct) if y_of(threshold_pct) >= TOP else None,
+        marks=[(x_of(mark.day), mark) for mark in marks],
+        left_out=len(alike) - len(series),
+    )
 
-    def histogram(self, focus: Survey) -> str | None:
-        axes, counts = self._histogram, focus.any_disease.severity_histogram
-        if not counts:
-            return None
-        axes.stairs(counts, range(0, 101, 10), fill=True, color=shade(0.7))
-        axes.set_yticks([0, max(counts)])
-        axes.set_ylim(0, max(counts))
-        return _image(axes, "svg")
+
+def _curve_names(series: Sequence[Survey], alerted: Iterable[str]) -> list[str]:
+    names = dict.fromkeys(["any_disease", *alerted])
+    seen = dict.fromkeys(row.disease for each in reversed(series) for row in each.found)
+    return list(names | seen)[: max(CURVES, len(names))]
 
 
 def _estimate(survey: Survey, disease: str) -> tuple[float, float, float]:
-    """A disease that was not seen has no band."""
+    """A disease that was not seen has no interval."""
     for row in (survey.any_disease, *survey.found):
         if row.disease == disease:
             return row.incidence or 0, row.incidence_low or 0, row.incidence_high or 0
     return 0, 0, 0
 
 
-def _positions(sites: Sequence[Site]) -> list[tuple[float, float]]:
-    return [
-        (site.longitude, site.latitude)
-        for site in sites
-        if site.longitude is not None and site.latitude is not None
+def _time_axis(first: date, last: date) -> tuple[Callable[[date], float], list[Tick]]:
+    """The ticks are evenly spaced back from the last day, so that no two dates touch."""
+    span = (last - first).days
+
+    def x_of(day: date) -> float:
+        share = (day - first).days / span if span else 0.5
+        return round(LEFT + 14 + share * (RIGHT - LEFT - 28), 1)
+
+    step = next((each for each in DAY_STEPS if span < each * MOST_DAY_TICKS), span // 4)
+    ticks = (last - timedelta(days=back) for back in range(0, span + 1, step))
+    return x_of, [Tick(x_of(day), f"{day.day} {day:%b}") for day in ticks]
+
+
+def _count_axis(highest: float) -> tuple[Callable[[float], float], list[Tick]]:
+    """From zero, in up to five whole and round steps."""
+    steps = (each * 10**power for power in range(12) for each in (1, 2, 5))
+    step = next(each for each in steps if highest <= 5 * each)
+    top = step * max(1, math.ceil(highest / step))
+
+    def y_of(value: float) -> float:
+        return round(BOTTOM - value / top * (BOTTOM - TOP), 1)
+
+    return y_of, [
+        Tick(y_of(each), f"{each // 1000}k" if each and step >= 1000 else str(each))
+        for each in range(0, top + 1, step)
     ]
 
 
-def _ring(points: np.ndarray, outer: bool) -> Path:
-    """A hole stays empty only if it winds against its part."""
-    x, y = points.T
-    clockwise = np.dot(x, np.roll(y, -1)) < np.dot(y, np.roll(x, -1))
-    wound = points[::-1] if clockwise == outer else points
-    return Path(np.vstack([wound, wound[:1]]), closed=True)
-
-
-def _image(axes: Axes, kind: str) -> str:
-    """A data URL. The axes are left empty."""
-    out = io.BytesIO()
-    with rc_context({"svg.fonttype": "none"}):
-        if kind == "svg":
-            axes.figure.canvas.print_figure(out, format="svg", metadata={"Creator": None})
-        else:
-            axes.figure.canvas.print_figure(out, format="png", dpi=150)
-    for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.texts):
-        artist.remove()
-    media_type = "image/svg+xml" if kind == "svg" else "image/png"
-    return f"data:{media_type};base64,{b64encode(out.getvalue()).decode()}"
+def lay_out_histogram(survey: Survey) -> Histogram | None:
+    if not (counts := survey.any_disease.severity_histogram):
+        return None
+    y_of, ticks = _count_axis(max(counts))
+    width = (RIGHT - LEFT) / len(counts)
+    return Histogram(
+        bars=[
+            (round(LEFT + (at + 0.5) * width, 1), y_of(count), count)
+            for at, count in enumerate(counts)
+        ],
+        bar_width=round(width - 3, 1),
+        severities=[
+            Tick(round(LEFT + (RIGHT - LEFT) * each / 100, 1), str(each))
+            for each in range(0, 101, 20)
+        ],
+        counts=ticks,
+    )

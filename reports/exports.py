@@ -11,8 +11,18 @@ import numpy as np
 
 from db.queries.evidence import Edge, Example
 from db.queries.extracts import ViewRow
-from reports.pictures import COLOURS, kind, label
+from db.rows import LeafRow
+from reports.labels import place_labels
+from reports.leaves import kind, label
+from reports.pictures import spots_on
 
+COLOURS = {
+    "healthy": "#56b4e9",
+    "diseased": "#ffb000",
+    "unassessed": "#eeeeee",
+    "lesion": "#ff4fd8",
+}
+FONT = cv2.FONT_HERSHEY_SIMPLEX
 COCO_INFO = {
     "description": "leafscout's findings: model-labelled, except a `reviewed` leaf's class."
     " Positions are pixels of the upright photo."
@@ -94,30 +104,32 @@ def annotate(pixels: np.ndarray, example: Example) -> np.ndarray:
     def outline(points: Sequence[Sequence[int]], name: str, width_px: int) -> None:
         cv2.polylines(drawn, [np.array(points, np.int32)], True, _rgb(name), width_px, cv2.LINE_AA)
 
-    def write(words: str, x: int, y: int, name: str) -> None:
-        size = pen_px * 0.5
-        (width, height), below = cv2.getTextSize(words, cv2.FONT_HERSHEY_SIMPLEX, size, pen_px)
-        x = max(0, min(x, drawn.shape[1] - width))
-        cv2.rectangle(drawn, (x, y), (x + width, y + height + below), (0, 0, 0), cv2.FILLED)
-        cv2.putText(
-            drawn,
-            words,
-            (x, y + height),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            size,
-            _rgb(name),
-            pen_px,
-            cv2.LINE_AA,
-        )
-
     for lesion in example.lesions:
         outline(lesion.outline, "lesion", pen_px)
     for leaf in example.leaves:
         box = [(leaf.x0, leaf.y0), (leaf.x1, leaf.y0), (leaf.x1, leaf.y1), (leaf.x0, leaf.y1)]
         outline(leaf.outline or box, kind(leaf), 2 * pen_px)
-    for leaf in example.leaves:
-        write(label(leaf), leaf.x0, leaf.y0, kind(leaf))
+    _write_labels(drawn, example.leaves, pen_px)
     return drawn
+
+
+def _write_labels(drawn: np.ndarray, leaves: Sequence[LeafRow], pen_px: int) -> None:
+    """Where leaves crowd, the sick ones get their labels first."""
+    leaves, scale = sorted(leaves, key=lambda leaf: kind(leaf) != "diseased"), pen_px * 0.5
+    sizes = [cv2.getTextSize(label(leaf), FONT, scale, pen_px) for leaf in leaves]
+    wishes = [
+        ((width, height + below), spots_on(leaf))
+        for leaf, ((width, height), below) in zip(leaves, sizes, strict=True)
+    ]
+    boxes = place_labels(wishes, drawn.shape[1], drawn.shape[0])
+    for leaf, box, (_, below) in zip(leaves, boxes, sizes, strict=True):
+        if box:
+            x0, y0, x1, y1 = map(round, box)
+            cv2.rectangle(drawn, (x0, y0), (x1, y1), (0, 0, 0), cv2.FILLED)
+            colour = _rgb(kind(leaf))
+            cv2.putText(
+                drawn, label(leaf), (x0, y1 - below), FONT, scale, colour, pen_px, cv2.LINE_AA
+            )
 
 
 def _rgb(name: str) -> tuple[int, ...]:

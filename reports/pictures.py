@@ -1,59 +1,31 @@
-"""Chooses the leaves and photos that a report shows, and names what is on them."""
+"""Which part of a photo a picture shows, how large it is, and where its marks go."""
 
-from base64 import b64encode
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from db.queries.evidence import Example
-from db.rows import DonePhoto, LeafRow, LesionRow
-from reports.summary import percent, plain
+from db.rows import DonePhoto, LeafRow, Outline
+from reports.labels import Point, place_labels
+from reports.leaves import sick
 
-LEAVES = 12
-LEAF_PX = 360
-PHOTO_PX = 1100
 MARGIN = 0.08
-COLOURS = {
-    "healthy": "#56b4e9",
-    "diseased": "#ffb000",
-    "unassessed": "#eeeeee",
-    "lesion": "#ff4fd8",
-}
+WIDEST_MARGIN = 0.2
+"""No window reaches further from its leaf, so a kept crop with this margin holds them all."""
+LEAF_PX = {False: 280, True: 900}
+PHOTO_PX = {False: 480, True: 1600}
+"""The longer side of a small picture, and of a large one."""
+NUMBERED_LEAVES = 24
 
 Window = tuple[int, int, int, int]
-CropReader = Callable[[str, Sequence[tuple[Window, int]]], list[bytes | None]]
-"""From a photo's hash, a JPEG of each window no larger than its number of pixels, or None."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Picture:
-    photo: DonePhoto
+class Cut(NamedTuple):
     window: Window
-    leaves: list[LeafRow]
-    lesions: list[LesionRow]
-    base64: str | None
+    side_px: int
 
 
-def kind(leaf: LeafRow) -> str:
-    if leaf.outcome not in ("diagnosed", "diseased"):
-        return "unassessed"
-    return "healthy" if leaf.diagnosis == "healthy" else "diseased"
-
-
-def finding(leaf: LeafRow) -> str:
-    return leaf.diagnosis or leaf.outcome
-
-
-def label(leaf: LeafRow) -> str:
-    if kind(leaf) != "diseased" or leaf.severity_pct is None:
-        return plain(finding(leaf))
-    about = "about " if leaf.severity_is_estimate else ""
-    return f"{plain(finding(leaf))} {about}{percent(leaf.severity_pct)}"
-
-
-def findings(leaves: Sequence[LeafRow]) -> str:
-    counts = Counter(map(finding, leaves)).most_common()
-    return ", ".join(f"{count} {plain(name)}" for name, count in counts) or "no leaves found"
+CropReader = Callable[[str, Sequence[Cut]], list[bytes | None]]
+"""From a photo's hash, a JPEG of each window no larger than its number of pixels, or None."""
 
 
 def window_of(leaf: LeafRow) -> Window:
@@ -62,48 +34,43 @@ def window_of(leaf: LeafRow) -> Window:
     return max(leaf.x0 - x, 0), max(leaf.y0 - y, 0), leaf.x1 + x, leaf.y1 + y
 
 
-def pictures_of(
-    examples: Sequence[Example], first: Collection[int], whole: int, read_crops: CropReader
-) -> tuple[list[Picture], list[Picture]]:
-    """The worst leaves, led by those in `first`, and the first `whole` photos."""
-    sick = [leaf for each in examples for leaf in each.leaves if kind(leaf) == "diseased"]
-    sick.sort(key=lambda leaf: (leaf.leaf_id not in first, -(leaf.severity_pct or 0)))
-    turns, seen = {}, Counter[str]()
-    for leaf in sick:
-        # Each disease's worst leaf comes before any second, so that a virus is shown too.
-        turns[leaf.leaf_id] = 0 if leaf.leaf_id in first else seen[finding(leaf)]
-        seen[finding(leaf)] += 1
-    worst = sorted(turns, key=turns.__getitem__)[:LEAVES]
-    leaves, photos = [], []
-    for at, example in enumerate(examples):
-        photo = example.photo
-        parts = [
-            (window_of(leaf), LEAF_PX, [leaf]) for leaf in example.leaves if leaf.leaf_id in worst
-        ]
-        crops = len(parts)
-        if at < whole:
-            parts.append(((0, 0, photo.width, photo.height), PHOTO_PX, example.leaves))
-        pictures = _cut(example, parts, read_crops) if parts else []
-        leaves += pictures[:crops]
-        photos += pictures[crops:]
-    return sorted(leaves, key=lambda each: worst.index(each.leaves[0].leaf_id)), photos
+def leaf_cut(leaf: LeafRow, photo: DonePhoto, large: bool) -> Cut:
+    """As near to a square as `WIDEST_MARGIN` allows."""
+    sides = (leaf.x1 - leaf.x0, leaf.y1 - leaf.y0)
+    square = max(sides) * (1 + 2 * MARGIN)
+    x, y = (int(min((square - side) / 2, side * WIDEST_MARGIN)) for side in sides)
+    x1, y1 = min(leaf.x1 + x, photo.width), min(leaf.y1 + y, photo.height)
+    return Cut((max(leaf.x0 - x, 0), max(leaf.y0 - y, 0), x1, y1), LEAF_PX[large])
 
 
-def _cut(
-    example: Example, parts: Sequence[tuple[Window, int, list[LeafRow]]], read_crops: CropReader
-) -> list[Picture]:
-    photo = example.photo
-    windows = [
-        ((x0, y0, min(x1, photo.width), min(y1, photo.height)), side_px)
-        for (x0, y0, x1, y1), side_px, _ in parts
-    ]
-    jpegs = read_crops(photo.sha256, windows)
-    pictures = []
-    for (window, _), (_, _, leaves), jpeg in zip(windows, parts, jpegs, strict=True):
-        ids = {leaf.leaf_id for leaf in leaves}
-        lesions = [each for each in example.lesions if each.leaf_id in ids]
-        base64 = b64encode(jpeg).decode() if jpeg else None
-        pictures.append(
-            Picture(photo=photo, window=window, leaves=leaves, lesions=lesions, base64=base64)
-        )
-    return pictures
+def photo_cut(photo: DonePhoto, large: bool) -> Cut:
+    return Cut((0, 0, photo.width, photo.height), PHOTO_PX[large])
+
+
+def points(outline: Outline) -> str:
+    return " ".join(f"{x},{y}" for x, y in outline)
+
+
+def outline_of(leaf: LeafRow) -> Outline:
+    """Its box, if it has no outline."""
+    box = [[leaf.x0, leaf.y0], [leaf.x1, leaf.y0], [leaf.x1, leaf.y1], [leaf.x0, leaf.y1]]
+    return leaf.outline if len(leaf.outline) > 2 else box
+
+
+def spots_on(leaf: LeafRow) -> list[Point]:
+    """Where a label may stand: around the leaf's box, which leaves its lesions in view."""
+    x, y = (leaf.x0 + leaf.x1) / 2, (leaf.y0 + leaf.y1) / 2
+    edges = [(x, leaf.y0), (x, leaf.y1), (leaf.x0, y), (leaf.x1, y)]
+    return edges + [(across, down) for down in (leaf.y0, leaf.y1) for across in (leaf.x0, leaf.x1)]
+
+
+def badge_px(photo: DonePhoto) -> int:
+    return max(1, max(photo.width, photo.height) // 24)
+
+
+def numbered(example: Example) -> list[tuple[LeafRow, Point | None]]:
+    """The photo's worst leaves, each with the place for its number if there is room."""
+    photo, leaves = example.photo, sick(example.leaves)[:NUMBERED_LEAVES]
+    size = (badge_px(photo), badge_px(photo))
+    boxes = place_labels([(size, spots_on(leaf)) for leaf in leaves], photo.width, photo.height)
+    return [(leaf, box.centre if box else None) for leaf, box in zip(leaves, boxes, strict=True)]

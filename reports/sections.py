@@ -1,20 +1,27 @@
-"""Gathers what the report says of each field."""
+"""Gathers what the report and the live pages say of each field."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
-from db.alerts import open_alerts
-from db.queries import evidence
-from db.queries.evidence import Example, Ground, Trouble
-from db.queries.surveys import Survey, field_statuses, read_surveys
+from db.alerts import by_finding, open_alerts
+from db.queries import evidence, surveys
+from db.queries.evidence import Example, Ground, Specimen, Trouble
+from db.queries.stops import Stop, read_stops
+from db.queries.surveys import StatusFigures, Survey
 from db.rows import Alert, FieldStatus
-from reports.pictures import CropReader, Picture, pictures_of
+from reports import leaves
+from reports.inlined import Inlined, inline_pictures
+from reports.pictures import CropReader
 
 DAYS = 10
+LEAVES = 12
+LEAVES_AN_ALERT = 3
+NOTES_STAY = timedelta(days=14)
 # Decoding takes most of a report's time, so its fields share this many photos.
 PHOTOS_READ = 100
 PHOTOS_SHOWN = 24
@@ -22,91 +29,231 @@ FEWEST_PHOTOS_SHOWN = 4
 
 
 @dataclass(frozen=True, kw_only=True)
+class Standing:
+    """A field's line in the ranking."""
+
+    status: FieldStatus
+    figures: StatusFigures | None
+    alerts: list[Alert]
+    """The open ones, the most urgent first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowance:
+    """How many photos a section may draw on, besides those of its alerts, and show whole."""
+
+    photos_read: int = 16
+    photos_shown: int = 6
+
+
+@dataclass(frozen=True, kw_only=True)
 class Section:
     status: FieldStatus
+    """As things stand now, whatever the day."""
+    day: date | None
+    """The past day that is shown, if any."""
     alerts: list[Alert]
+    closed_alerts: list[Alert]
+    """Those of the past day, or else those that were acknowledged lately."""
     history: list[Survey]
+    """All the field's surveys, the latest first."""
     surveys: list[Survey]
-    """Those of the days that are reported on, the latest first."""
+    """Those of the days that are reported on."""
     focus: Survey | None
-    """The one that the map, the histogram and the leaves show."""
+    """The one that the figures and the leaves show."""
+    sampled: Survey | None
+    """The one that the map and the charts show: the focus, unless all its photos were targeted."""
+    action_threshold_pct: float
     ground: Ground | None
     troubles: list[Trouble]
-    leaves: list[Picture]
-    photos: list[Picture]
+    stops: list[Stop]
+    specimens: dict[int, Specimen]
+    """The leaves of the stops, by their ids."""
+    worst_leaves: list[Specimen]
+    photos: list[Example]
+    """With only their sick leaves. The photo with the most comes first."""
+
+    @property
+    def findings(self) -> list[list[Alert]]:
+        return by_finding(self.alerts)
+
+    @property
+    def closed_findings(self) -> list[list[Alert]]:
+        return by_finding(self.closed_alerts)
+
+    @property
+    def days(self) -> list[date]:
+        return sorted({each.counts.day for each in self.history})
+
+    def survey_of(self, alert: Alert) -> Survey | None:
+        of_day = (each for each in self.history if each.counts.day == alert.day)
+        return next((each for each in of_day if each.counts.method == alert.method), None)
+
+    def stop_of(self, finding: Sequence[Alert]) -> Stop | None:
+        return next((each for each in self.stops if finding[0].alert_id in each.alert_ids), None)
+
+    def leaves_at(self, stop: Stop) -> list[Specimen]:
+        return [self.specimens[each] for each in stop.leaf_ids if each in self.specimens]
+
+    def leaves_of(self, finding: Sequence[Alert]) -> list[Specimen]:
+        """Its stop may have other diseases' leaves too."""
+        alert, stop = finding[0], self.stop_of(finding)
+        there = self.leaves_at(stop) if stop else []
+        own = [
+            each
+            for each in there
+            if each.leaf.leaf_id == alert.leaf_id or each.leaf.diagnosis == alert.disease
+        ]
+        return (own or there)[:LEAVES_AN_ALERT]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfflineSection(Section):
+    standing: Standing
+    inlined: Inlined
+
+
+def read_standings(connection: Connection, fields: Collection[str] = ()) -> list[Standing]:
+    """The most urgent first. With no field given, every field."""
+    statuses, alerts = surveys.field_statuses(connection, fields), defaultdict(list)
+    for alert in open_alerts(connection, fields):
+        alerts[alert.field].append(alert)
+    figures = {each.field: each for each in surveys.status_figures(connection, statuses)}
+    return [
+        Standing(status=status, figures=figures.get(status.field), alerts=alerts[status.field])
+        for status in statuses
+    ]
+
+
+def read_section(connection: Connection, name: str, day: date | None = None) -> Section | None:
+    """A field on a past day or, with no day, as things stand. None if there is no such field."""
+    statuses = surveys.field_statuses(connection, [name])
+    return _section(connection, statuses[0], Allowance(), day=day) if statuses else None
 
 
 def read_sections(
     database: Engine, days: Mapping[str, Collection[date] | None], read_crops: CropReader
-) -> Iterator[Section]:
-    """The most urgent field first, each on its given days or, with None, on its latest."""
+) -> Iterator[OfflineSection]:
+    """With their pictures, the most urgent first, each on its given days or on its latest."""
     with database.connect() as connection:
-        statuses, alerts = field_statuses(connection, days), open_alerts(connection, days)
-    sick = sum(status.status == "disease_found" for status in statuses)
-    shown = PHOTOS_SHOWN // max(len(statuses), 1)
+        standings = read_standings(connection, days) if days else []
+    sick = sum(each.status.status == "disease_found" for each in standings)
+    shown = PHOTOS_SHOWN // max(len(standings), 1)
     if shown < FEWEST_PHOTOS_SHOWN:
         shown = 0
-    read = max(shown, min(PHOTOS_READ // max(sick, 1), 12), 1)
+    read = max(shown, min(PHOTOS_READ // max(sick, 1), 16), 1)
 
-    def section(status: FieldStatus) -> Section:
-        own = [alert for alert in alerts if alert.field == status.field]
+    def with_pictures(standing: Standing) -> OfflineSection:
+        status = standing.status
         wanted = read if shown or status.status == "disease_found" else 0
-        return _section(database, status, own, days[status.field], read_crops, wanted, shown)
+        allowance = Allowance(photos_read=wanted, photos_shown=shown)
+        # One snapshot keeps a field's figures consistent while workers go on committing.
+        with database.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
+            section = _section(connection, status, allowance, days=days[status.field])
+            whole = evidence.read_examples(connection, [e.photo.photo_id for e in section.photos])
+        specimens = [*section.specimens.values(), *section.worst_leaves]
+        inlined = inline_pictures(specimens, whole, read_crops)
+        return OfflineSection(**vars(section), standing=standing, inlined=inlined)
 
     with ThreadPoolExecutor(3, "report") as threads:
-        yield from threads.map(section, statuses)
+        yield from threads.map(with_pictures, standings)
 
 
 def _section(
-    database: Engine,
+    connection: Connection,
     status: FieldStatus,
-    alerts: list[Alert],
-    days: Collection[date] | None,
-    read_crops: CropReader,
-    photos_read: int,
-    photos_shown: int,
+    allowance: Allowance,
+    day: date | None = None,
+    days: Collection[date] | None = None,
 ) -> Section:
-    field, ground, troubles, examples = status.field, None, [], list[Example]()
-    # One snapshot keeps a field's figures consistent while workers go on committing.
-    with database.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
-        history = read_surveys(connection, field)
-        latest = sorted(days or {each.counts.day for each in history})[-DAYS:]
-        surveys = [each for each in history if each.counts.day in latest]
-        if focus := _focus(surveys, status):
-            day = focus.counts.day
-            ground = evidence.read_ground(connection, field, day)
-            failing = {each.counts.day for each in surveys if each.counts.photos_failed}
-            troubles = evidence.photo_troubles(connection, field, failing | {day})
-            # A field's many small surveys give up their photos together.
-            few = [each for each in latest if each <= day and photos_shown]
-            among = few if focus.counts.photos_done < photos_shown else [day]
-            alerting = [alert.photo_id for alert in alerts if alert.photo_id]
-            if len(alerting) < photos_read:
-                alerting += evidence.worst_photos(connection, field, among, photos_read)
-            chosen = list(dict.fromkeys(alerting))[:photos_read]
-            examples = evidence.read_examples(connection, chosen)
-    first = {alert.leaf_id for alert in alerts if alert.leaf_id and alert.kind == "go_and_check"}
-    leaves, photos = pictures_of(examples, first, photos_shown, read_crops)
+    """`days` chooses the surveys, and leaves the alerts and the stops as they stand now."""
+    name = status.field
+    history = surveys.read_surveys(connection, name)
+    up_to_day = [each for each in history if each.counts.day <= (day or date.max)]
+    latest = sorted(days or {each.counts.day for each in up_to_day})[-DAYS:]
+    shown = [each for each in history if each.counts.day in latest]
+    focus = _focus([each for each in shown if day in (None, each.counts.day)], status)
+    sampled = focus and next(
+        (
+            each
+            for each in (focus, *history)
+            if each.counts.sites and each.counts.day <= focus.counts.day
+        ),
+        focus,
+    )
+    alerts, closed_alerts = _alerts(surveys.alerts_of(connection, name), day)
+    stops = read_stops(connection, name, day)
+    specimens = _specimens(connection, stops, allowance)
+    worst = _worst_photos(connection, name, focus, latest, allowance) if focus else []
+    # The stops' photos are decoded anyway, and others get what is left of the allowance.
+    used = {each.photo.photo_id for each in specimens}
+    room = max(allowance.photos_read - len(used), allowance.photos_shown)
+    others = [each for each in worst if each not in used][:room]
+    chosen = [each for each in worst if each in used or each in others]
+    examples = evidence.read_examples(connection, chosen, sick_only=True)
+    by_photo = {each.photo.photo_id: each for each in examples}
+    photos = examples[: allowance.photos_shown]
     return Section(
         status=status,
+        day=day,
         alerts=alerts,
+        closed_alerts=closed_alerts,
         history=history,
-        surveys=surveys,
+        surveys=shown,
         focus=focus,
-        ground=ground,
-        troubles=troubles,
-        leaves=leaves,
-        photos=photos,
+        sampled=sampled,
+        action_threshold_pct=surveys.action_threshold_pct(connection, name),
+        ground=evidence.read_ground(connection, name, sampled.counts.day) if sampled else None,
+        troubles=evidence.photo_troubles(connection, name, latest),
+        stops=stops,
+        specimens={each.leaf.leaf_id: each for each in specimens},
+        worst_leaves=[
+            by_photo[leaf.photo_id].only(leaf)
+            for leaf in leaves.worst((leaf for each in examples for leaf in each.leaves), LEAVES)
+        ],
+        photos=sorted(photos, key=lambda each: -len(each.leaves)),
     )
 
 
-def _focus(surveys: Sequence[Survey], status: FieldStatus) -> Survey | None:
+def _focus(candidates: Sequence[Survey], status: FieldStatus) -> Survey | None:
     """The survey behind the field's status, or else the latest, if it has a photo to show."""
     return min(
-        surveys,
+        candidates,
         key=lambda each: (
             not each.counts.photos_done,
             (each.counts.day, each.counts.method) != (status.day, status.method),
         ),
         default=None,
     )
+
+
+def _alerts(alerts: Sequence[Alert], day: date | None) -> tuple[list[Alert], list[Alert]]:
+    """The open and the closed ones to show."""
+    lately = datetime.now(UTC) - NOTES_STAY
+    if day:
+        shown = [each for each in alerts if each.day == day]
+    else:
+        shown = [each for each in alerts if each.open or (each.acknowledged_at or lately) > lately]
+    return [each for each in shown if each.open], [each for each in shown if not each.open]
+
+
+def _specimens(
+    connection: Connection, stops: Sequence[Stop], allowance: Allowance
+) -> list[Specimen]:
+    """However small the allowance, an alert's stop gets its leaves."""
+    pictured = (each for each in stops if each.alert_ids or each.stop <= allowance.photos_read)
+    return evidence.read_specimens(
+        connection, [leaf for each in pictured for leaf in each.leaf_ids]
+    )
+
+
+def _worst_photos(
+    connection: Connection, name: str, focus: Survey, days: Sequence[date], allowance: Allowance
+) -> list[int]:
+    if not allowance.photos_read:
+        return []
+    among = [focus.counts.day]
+    if focus.counts.photos_done < allowance.photos_shown:
+        # A field's many small surveys give up their photos together.
+        among = [each for each in days if each <= focus.counts.day]
+    return evidence.worst_photos(connection, name, among, allowance.photos_read)

@@ -1,25 +1,36 @@
 """Puts a survey's figures into words, for the terminal and the HTML report alike."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from db.alerts import by_finding
 from db.queries.evidence import Trouble
 from db.queries.surveys import Survey
-from db.rows import Alert, FieldStatus
+from db.rows import Alert
 from errors.failures import kind_of, remedy_for
 from reports.text import ESTIMATED, printable, table_lines
 
+STATUSES = {
+    "disease_found": "Disease found",
+    "not_detected": "Not detected in visible leaves",
+    "inconclusive": "Inconclusive",
+    "not_surveyed_lately": "Not surveyed lately",
+}
 COLUMNS = (
     "Disease",
-    "Leaves",
-    "Incidence",
+    "Leaves, all photos",
+    "Incidence, by site",
     "95 % interval",
     "Severity, affected leaves",
     "Severity, all leaves",
 )
 COLUMNS_IF_INCONCLUSIVE = ("Disease", "Leaves called so", "Severity, affected leaves")
 SYNTHETIC = "SYNTHETIC: rendered photos, which say nothing of a real field or of accuracy."
+BY_SITE = (
+    "Incidence counts each site once, however many photos show it, so it can differ from the"
+    " share of all the photos' leaves."
+)
 PRINTED_SURVEYS = 7
 PRINTED_ALERTS = 5
 DOUBTS = {
@@ -74,6 +85,15 @@ def plain(name: str) -> str:
     return name.replace("_", " ")
 
 
+def sentence(words: str) -> str:
+    """Unlike `capitalize`, it leaves the other letters as they are."""
+    return words[:1].upper() + words[1:]
+
+
+def day_words(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
@@ -110,7 +130,8 @@ def verdict(survey: Survey) -> str:
         words = "No disease detected in the visible leaves"
         if overall.leaves_affected:
             words += f": the {flagged} called diseased may be false alarms"
-        words += f"; incidence may be up to {percent(overall.incidence_high, 100)}."
+        words += f"; incidence may be up to {percent(overall.incidence_high, 100)}"
+        words += f" ({sample(survey)})."
     return f"{words} Provisional: photos are still arriving." if counts.provisional else words
 
 
@@ -126,22 +147,26 @@ def _disease_found(survey: Survey) -> str:
     elif counts.inconclusive:
         words = f"Disease found on {counted(overall.leaves_affected, 'leaf', 'leaves')}."
     else:
-        words = f"Disease found on {percent(overall.incidence, 100)} of assessed leaves."
+        words = f"Disease found on {percent(overall.incidence, 100)} of leaves ({sample(survey)})."
     if counts.inconclusive:
         words += f" Its extent is not known: {_cause_and_remedy(survey)}"
     return words
 
 
-def status_note(status: FieldStatus) -> str:
-    """What stands under a field's status."""
-    if status.inconclusive_reason:
-        return f"No figure for the field: {DOUBTS[status.inconclusive_reason][0]}"
-    if status.incidence is None or status.leaves_assessed is None:
-        return ""
-    leaves = counted(status.leaves_assessed, "leaf", "leaves")
-    if status.status == "not_detected":
-        return f"At most {percent(status.incidence_high, 100)} of {leaves}"
-    return f"Any disease: {percent(status.incidence, 100)} of {leaves}"
+def sample_words(leaves_assessed: int, leaves_found: int) -> str:
+    return f"{leaves_assessed:,} assessed of {counted(leaves_found, 'leaf', 'leaves')} found"
+
+
+def sample(survey: Survey) -> str:
+    return sample_words(survey.any_disease.leaves_assessed, survey.counts.leaves)
+
+
+def disease_words(disease: str) -> str:
+    return "unidentified disease" if disease == "unidentified" else plain(disease)
+
+
+def file_name(photo: str) -> str:
+    return re.split(r"[/\\]", photo)[-1]
 
 
 def finding_words(finding: Sequence[Alert]) -> str:
@@ -155,25 +180,40 @@ def alert_words(alert: Alert) -> str:
     return finding_words([alert])
 
 
+def alert_headline(alert: Alert) -> str:
+    """What happened, without when or where."""
+    if alert.kind == "overdue":
+        return "A survey is overdue"
+    if alert.disease is None:
+        return f"Most photos failed: {_failed_photos(alert)}"
+    disease = disease_words(alert.disease)
+    if alert.kind == "go_and_check":
+        seen = "suspected"
+        if alert.leaves_affected:
+            seen = f"on {counted(alert.leaves_affected, 'leaf', 'leaves')}"
+        return f"Go and check: {disease} {seen}"
+    cause = "A clear rise" if alert.kind == "rise" else "Above the action threshold"
+    assessed = counted(alert.leaves_assessed or 0, "assessed leaf", "assessed leaves")
+    return f"{cause}: {disease} on {percent(alert.incidence, 100)} of {assessed}"
+
+
+def _failed_photos(alert: Alert) -> str:
+    failed, done = alert.photos_failed or 0, alert.photos_done or 0
+    return f"{failed:,} of {counted(failed + done, 'photo')}"
+
+
 def _alert_sentence(alert: Alert) -> str:
     if alert.kind == "overdue":
         return f"A survey was due on {alert.day}."
     if alert.disease is None:
-        failed, done = alert.photos_failed or 0, alert.photos_done or 0
-        return (
-            f"Most photos of {alert.day} failed: {failed:,} of {counted(failed + done, 'photo')}."
-        )
-    disease = "unidentified disease" if alert.disease == "unidentified" else plain(alert.disease)
-    if alert.kind == "go_and_check":
-        place = f"at camera {alert.camera}" if alert.camera else f"in {alert.photo}"
-        if alert.latitude is not None and not alert.camera:
-            place = f"at {alert.latitude:.6f}, {alert.longitude:.6f}"
-        seen = " suspected"
-        if alert.leaves_affected:
-            seen = f" on {counted(alert.leaves_affected, 'leaf', 'leaves')}"
-        return f"Go and check: {disease}{seen} on {alert.day}, most clearly {place}."
-    cause = "A clear rise" if alert.kind == "rise" else "Above the action threshold"
-    return f"{cause}: {disease} on {percent(alert.incidence, 100)} of leaves on {alert.day}."
+        return f"Most photos of {alert.day} failed: {_failed_photos(alert)}."
+    words = f"{alert_headline(alert)} on {alert.day}"
+    if alert.kind != "go_and_check":
+        return f"{words}."
+    place = f"at camera {alert.camera}" if alert.camera else f"in {file_name(alert.photo or '')}"
+    if alert.latitude is not None and not alert.camera:
+        place = f"at {alert.latitude:.6f}, {alert.longitude:.6f}"
+    return f"{words}, most clearly {place}."
 
 
 def coverage(survey: Survey) -> list[str]:
@@ -188,7 +228,9 @@ def coverage(survey: Survey) -> list[str]:
         f" {counts.leaves_not_tomato:,} not tomato, {counts.leaves_unusable:,} unusable."
     )
     estimated = [ESTIMATED] if survey.any_disease.severity_is_estimate else []
-    return [photos, leaves, *estimated, *date_notes(survey)]
+    has_repeats = survey.found and counts.photos_done - counts.photos_targeted > counts.sites
+    weighted = [BY_SITE] if has_repeats and not counts.inconclusive else []
+    return [photos, leaves, *weighted, *estimated, *date_notes(survey)]
 
 
 def date_notes(survey: Survey) -> list[str]:

@@ -8,10 +8,8 @@ from simplejpeg import decode_jpeg
 
 from models.arrays import Pixels
 from models.photo.decoding import thumbnail_jpeg
-from reports.pictures import Window
+from reports.pictures import WIDEST_MARGIN, Window
 
-# Wider than the margin of any window that is later cut from it.
-MARGIN = 0.2
 LONGEST_SIDE_PX = 1200
 QUALITY = 95
 
@@ -48,7 +46,7 @@ def _cut(archive: ZipFile, window: Window) -> Pixels | None:
 
 def _widened(box: Window) -> Window:
     x0, y0, x1, y1 = box
-    x, y = int((x1 - x0) * MARGIN) + 2, int((y1 - y0) * MARGIN) + 2
+    x, y = int((x1 - x0) * WIDEST_MARGIN) + 2, int((y1 - y0) * WIDEST_MARGIN) + 2
     return x0 - x, y0 - y, x1 + x, y1 + y
 
 

@@ -1,7 +1,7 @@
 """Reads the ground, photos and leaves behind a field's figures."""
 
 from ast import literal_eval
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, text
 from db.rows import DonePhoto, LeafRow, LesionRow, Site, Typed, read_rows
 
 PHOTOS = "leafscout.counted_photos"
+BOXES = "leafscout.placed_boxes"
 IN_SURVEYS = "field = :field AND day = ANY(:days)"
 ON_DAY = "field = :field AND day = :day"
 IS_SICK = "(outcome = 'diseased' OR diagnosis <> 'healthy')"
@@ -25,6 +26,19 @@ class Example:
     leaves: list[LeafRow]
     lesions: list[LesionRow]
 
+    def only(self, leaf: LeafRow) -> "Specimen":
+        lesions = [each for each in self.lesions if each.leaf_id == leaf.leaf_id]
+        return Specimen(photo=self.photo, leaf=leaf, lesions=lesions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Specimen:
+    """One leaf, with its photo and its lesions."""
+
+    photo: DonePhoto
+    leaf: LeafRow
+    lesions: list[LesionRow]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ground:
@@ -33,7 +47,6 @@ class Ground:
     boundary: list[list[Edge]]
     sites: list[Site]
     hotspots: set[str]
-    positions: Edge
     idle_cameras: list[Site]
 
 
@@ -44,6 +57,7 @@ class Trouble(NamedTuple):
     cause: str
     photos: int
     names: list[str]
+    days: list[date]
 
 
 def read_boundary(connection: Connection, field: str) -> list[list[Edge]]:
@@ -66,14 +80,10 @@ def read_ground(connection: Connection, field: str, day: date) -> Ground:
         FROM leafscout.cameras c JOIN leafscout.fields f ON f.id = c.field_id WHERE f.name = :field
     """
     hot = f"SELECT site FROM leafscout.site_findings WHERE {ON_DAY} AND stands_out"
-    positions = f"""
-        SELECT ARRAY[longitude, latitude] FROM {PHOTOS} WHERE {ON_DAY} AND latitude IS NOT NULL
-    """
     return Ground(
         boundary=read_boundary(connection, field),
         sites=sites,
         hotspots=set(connection.scalars(text(hot), chosen)),
-        positions=connection.scalars(text(positions), chosen).all(),
         idle_cameras=[
             each
             for each in read_rows(connection, Site, cameras, **chosen)
@@ -86,7 +96,8 @@ def photo_troubles(connection: Connection, field: str, days: Collection[date]) -
     troubles = f"""
         SELECT
             state = 'failed' AS failed, coalesce(advice, reason) AS cause, count(*) AS photos,
-            (array_agg(photo ORDER BY day DESC, photo))[1:20] AS names
+            (array_agg(photo ORDER BY day DESC, photo))[1:20] AS names,
+            array_agg(DISTINCT day ORDER BY day DESC) AS days
         FROM {PHOTOS} WHERE {IN_SURVEYS} AND (state = 'failed' OR advice IS NOT NULL)
         GROUP BY 1, 2 ORDER BY failed DESC, photos DESC, cause
     """
@@ -116,17 +127,43 @@ def worst_photos(
     )
 
 
-def read_examples(connection: Connection, photo_ids: Sequence[int]) -> list[Example]:
-    def read(kind: type[Typed], view: str, order: str) -> list[Typed]:
-        these = f"SELECT * FROM {view} WHERE photo_id = ANY(:ids) ORDER BY {order}"
+def read_examples(
+    connection: Connection, photo_ids: Sequence[int], sick_only: bool = False
+) -> list[Example]:
+    """In the order of `photo_ids`, without those that have no result or were excluded."""
+
+    def read(kind: type[Typed], view: str, chosen: str, order: str) -> list[Typed]:
+        these = f"SELECT * FROM {view} WHERE photo_id = ANY(:ids) AND {chosen} ORDER BY {order}"
         return read_rows(connection, kind, these, ids=list(photo_ids)) if photo_ids else []
 
+    as_given = "array_position(CAST(:ids AS bigint[]), photo_id)"
     examples = {
         photo.photo_id: Example(photo=photo, leaves=[], lesions=[])
-        for photo in read(DonePhoto, PHOTOS, "array_position(CAST(:ids AS bigint[]), photo_id)")
+        for photo in read(DonePhoto, PHOTOS, "state = 'done'", as_given)
     }
-    for leaf in read(LeafRow, "report.leaves", "y0, x0"):
+    photo_ids = list(examples)
+    for leaf in read(LeafRow, "report.leaves", IS_SICK if sick_only else "true", "y0, x0"):
         examples[leaf.photo_id].leaves.append(leaf)
-    for lesion in read(LesionRow, "report.lesions", "number"):
+    for lesion in read(LesionRow, "report.lesions", "true", "number"):
         examples[lesion.photo_id].lesions.append(lesion)
     return list(examples.values())
+
+
+def read_specimens(connection: Connection, leaf_ids: Sequence[int]) -> list[Specimen]:
+    """In the order of `leaf_ids`, without those that are gone. A box called `no_leaf` is there."""
+
+    def read(kind: type[Typed], view: str, column: str, ids: Iterable[int]) -> list[Typed]:
+        these = f"SELECT * FROM {view} WHERE {column} = ANY(:ids)"
+        return read_rows(connection, kind, these, ids=list(ids)) if leaf_ids else []
+
+    leaves = {each.leaf_id: each for each in read(LeafRow, BOXES, "leaf_id", leaf_ids)}
+    photo_ids = {leaf.photo_id for leaf in leaves.values()}
+    photos = {each.photo_id: each for each in read(DonePhoto, PHOTOS, "photo_id", photo_ids)}
+    specimens = {
+        leaf_id: Specimen(photo=photos[leaves[leaf_id].photo_id], leaf=leaves[leaf_id], lesions=[])
+        for leaf_id in leaf_ids
+        if leaf_id in leaves
+    }
+    for lesion in read(LesionRow, "report.lesions", "leaf_id", specimens):
+        specimens[lesion.leaf_id].lesions.append(lesion)
+    return list(specimens.values())

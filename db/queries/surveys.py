@@ -1,14 +1,14 @@
 """Reads a field's surveys from the `report` views."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
-from db.rows import FieldStatus, SurveyCounts, SurveyDisease, read_rows
+from db.rows import Alert, FieldStatus, SurveyCounts, SurveyDisease, read_rows
 
 
 class DateDoubt(NamedTuple):
@@ -29,12 +29,62 @@ class Survey:
     date_doubts: list[DateDoubt]
 
 
-def field_statuses(connection: Connection, fields: Collection[str]) -> list[FieldStatus]:
+class StatusFigures(NamedTuple):
+    """Of the survey that a field's status rests on."""
+
+    field: str
+    leaves: int
+    worst_incidence: float | None
+    """Of the status's `worst_finding`."""
+
+
+def field_statuses(connection: Connection, fields: Collection[str] = ()) -> list[FieldStatus]:
     """The most urgent first. Postgres reads `IN` with one name as `=`, and looks at no other."""
-    statuses = (
-        "SELECT * FROM report.field_status WHERE field IN :fields ORDER BY urgency DESC, field"
+    statuses = f"""
+        SELECT * FROM report.field_status {"WHERE field IN :fields" if fields else ""}
+        ORDER BY urgency DESC, field
+    """
+    return read_rows(connection, FieldStatus, statuses, fields=tuple(fields))
+
+
+def status_figures(connection: Connection, statuses: Sequence[FieldStatus]) -> list[StatusFigures]:
+    figures = """
+        SELECT
+            s.field,
+            (
+                SELECT leaves FROM report.surveys
+                WHERE (field, day, method) = (s.field, s.day, s.method)
+            ),
+            (
+                SELECT incidence FROM leafscout.current_diseases
+                WHERE (field, day, method, disease) = (s.field, s.day, s.method, s.disease)
+            ) AS worst_incidence
+        FROM unnest(
+            CAST(:fields AS text[]), CAST(:days AS date[]), CAST(:methods AS text[]),
+            CAST(:diseases AS text[])
+        ) s (field, day, method, disease)
+        WHERE day IS NOT NULL
+    """
+    return read_rows(
+        connection,
+        StatusFigures,
+        figures,
+        fields=[each.field for each in statuses],
+        days=[each.day for each in statuses],
+        methods=[each.method for each in statuses],
+        diseases=[each.worst_finding for each in statuses],
     )
-    return read_rows(connection, FieldStatus, statuses, fields=tuple(fields)) if fields else []
+
+
+def alerts_of(connection: Connection, field: str) -> list[Alert]:
+    """Closed ones too, the most urgent first."""
+    alerts = "SELECT * FROM report.alerts WHERE field = :field ORDER BY urgency DESC, day DESC"
+    return read_rows(connection, Alert, f"{alerts}, alert_id", field=field)
+
+
+def action_threshold_pct(connection: Connection, field: str) -> float:
+    threshold = text("SELECT action_threshold_pct FROM leafscout.fields WHERE name = :field")
+    return connection.scalars(threshold, {"field": field}).one()
 
 
 def read_surveys(connection: Connection, field: str) -> list[Survey]:

@@ -28,7 +28,7 @@ CROSS JOIN LATERAL (
         leafscout.share((s.affected -> d.disease)::float8, s.assessed) AS incidence
 ) here
 CROSS JOIN LATERAL (SELECT leafscout.interval_low(here.incidence, s.assessed) AS incidence) low
-WHERE d.leaves_affected > 0 AND s.affected ? d.disease AND s.site NOT LIKE 'photo %';
+WHERE d.leaves_affected > 0 AND s.affected ? d.disease;
 
 CREATE OR REPLACE VIEW report.sites AS
 SELECT
@@ -50,6 +50,7 @@ FROM (
 ) latest
 CROSS JOIN LATERAL (
     SELECT * FROM leafscout.site_findings
-    WHERE (field, day, method) = (latest.field, latest.day, latest.method) OFFSET 0
+    WHERE (field, day, method) = (latest.field, latest.day, latest.method)
+        AND site NOT LIKE 'photo %' OFFSET 0
 ) here
 ORDER BY incidence_low DESC, disease = 'any_disease';

@@ -13,6 +13,7 @@ COMMENT ON VIEW report.disease_progress IS
 COMMENT ON VIEW report.sites IS 'One row per survey and site. Its figures are for any disease.';
 COMMENT ON VIEW report.hotspots IS
     'One row per cell or camera and disease seen there, in the last survey by each method; worst first.';
+COMMENT ON VIEW report.stops IS 'One row per place to walk to now, with the leaves to look for there.';
 COMMENT ON VIEW report.alerts IS 'One row per alert, the open and most urgent first.';
 COMMENT ON VIEW report.error_rates IS
     'One row per farm, bundle and measure, from the reviewed leaves that were drawn at random.';
@@ -121,6 +122,10 @@ FOR described IN
         ('leaves_assessed_a_photo', 'Mean number of assessed leaves in the site''s photos.'),
         ('survey_incidence', 'The disease''s incidence in the whole survey, 0 to 1.'),
         ('stands_out', 'True if the site is clearly worse than its survey, and than false alarms.'),
+        ('stop', 'The stop''s number in its field, from 1 for the most urgent.'),
+        ('diseases', 'What to look for at the stop, the most urgent first.'),
+        ('alert_ids', 'The alerts that lead to the stop.'),
+        ('leaf_ids', 'Up to three leaves for each of the stop''s diseases.'),
         ('alert_id', 'Identifies the alert.'),
         ('kind', 'go_and_check, rise, threshold, mostly_failed or overdue.'),
         ('open', 'True until it is acknowledged, later surveys outdate it, or its crop has ended.'),
@@ -180,5 +185,9 @@ COMMENT ON COLUMN report.field_status.day IS 'The day of the survey that the sta
 COMMENT ON COLUMN report.field_status.incidence IS 'Of any disease in that survey, 0 to 1.';
 COMMENT ON COLUMN report.field_status.photos_done IS 'Number of photos done, from that day on.';
 COMMENT ON COLUMN report.field_status.photos_failed IS 'Number of photos failed, from that day on.';
+COMMENT ON COLUMN report.stops.taken_at IS 'When the stop''s photo was taken. NULL if not known.';
+COMMENT ON COLUMN report.stops.leaves_affected IS
+    'Number of leaves in the stop''s photo that have its first disease, or look most like it.';
+COMMENT ON COLUMN report.stops.leaves_assessed IS 'Number of assessed leaves in the stop''s photo.';
 COMMENT ON COLUMN report.alerts.day IS 'The survey''s day or, if overdue, the day it was due.';
 COMMENT ON COLUMN report.alerts.leaf_id IS 'The surest leaf with the disease.';

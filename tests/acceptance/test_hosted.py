@@ -36,7 +36,7 @@ def test_a_bucket_is_scanned_by_a_plain_celery_worker(hosted, s3, photos):
     # A fixed camera overwrites its key. The first capture keeps its result and its pixels.
     s3.put_object(Bucket="farm", Key="Block 7/latest.jpg", Body=photos[5].read_bytes())
     assert "1 photo done" in hosted("scan", "s3://farm/Block 7/", "--field", "trial").stdout
-    assert (hosted.folder / "leafscout-trial.html").read_text().count("data:image/jpeg") == 3
+    assert (hosted.folder / "leafscout-trial.html").read_text().count('id="jpeg-photo-') == 3
     worker.terminate()
     worker.communicate(timeout=60)
     assert worker.returncode == 0

@@ -35,7 +35,7 @@ def test_a_scan_stores_each_photo_and_a_second_changes_nothing(leafscout, photos
     assert "North, 2026-07-10, handheld" in first
     assert "late blight" in first
     page = (leafscout.folder / "leafscout-north.html").read_text()
-    assert page.partition("Whole photos")[2].count("data:image/jpeg") == 8
+    assert page.count('<image id="jpeg-photo-') == 8
     assert int(leafscout.value("select count(*) from report.lesions")) > 20
 
     before = leafscout.stored(f"{EVERY_ROW} ORDER BY 1")

@@ -60,11 +60,10 @@ def test_the_report_shows_in_a_browser_with_no_request(farm, width):
         assert page.locator(".ranking a").all_inner_texts() == [SCRIPT, FORMULA]
         assert page.locator("script").count() == 0
         assert "No photo was waiting" in page.locator("#age").inner_text()
-        assert "Go and check: late blight" in page.locator("section li").first.inner_text()
-        charts = page.locator("section").first.locator("img")
-        assert charts.evaluate_all("all => all.map(img => img.naturalWidth > 0)") == [True] * 3
-        assert page.locator(".cameras b").all_inner_texts() == ["<b>é", "idle"]
-        assert page.locator(".leaves .lesion").first.is_visible()
+        assert "Go and check: late blight" in page.locator(".alert").first.inner_text()
+        assert page.locator(".field").first.locator(".map, .chart").count() == 3
+        assert page.locator(".bay b").all_inner_texts() == ["<b>é", "idle"]
+        assert page.locator(".worst .lesion").first.is_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.pdf().startswith(b"%PDF")
 

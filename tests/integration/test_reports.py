@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reports.page import STATUSES, render_page
+from reports.page import render_page
 from reports.sections import read_sections
-from reports.summary import DOUBTS, percent, summary_lines, verdict
+from reports.summary import DOUBTS, STATUSES, percent, summary_lines, verdict
 from reports.text import table_lines, write_csv
 from tests.support.records import leaf, queue, site, store
 from worker.cli.report import report_path
@@ -51,14 +51,16 @@ def test_the_page_puts_the_worst_field_first_and_keeps_names_as_text(database):
     sections = list(read_sections(database, names, lambda _, cuts: [None] * len(cuts)))
     verdicts = {section.status.field: verdict(section.surveys[0]) for section in sections}
     assert list(verdicts) == [hostile, "thin", "clean", "noise"]
-    assert verdicts[hostile] == "Disease found on 25.0 % of assessed leaves."
+    assert (
+        verdicts[hostile] == "Disease found on 25.0 % of leaves (40 assessed of 40 leaves found)."
+    )
     assert verdicts["clean"].startswith("No disease detected in the visible leaves;")
     assert "the 1 leaf called diseased may be false alarms" in verdicts["noise"]
     assert verdicts["thin"].startswith("Inconclusive")
     page = render_page(sections, datetime.now().astimezone())
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert "late blight 12.5 %" in page
+    assert "Severity 12.5 %" in page
     assert "missing from the bucket" in page
 
 

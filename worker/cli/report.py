@@ -10,7 +10,7 @@ from typer import Typer
 from db.fields import describe_fields
 from errors import LeafscoutError
 from reports.page import render_page
-from reports.sections import Section
+from reports.sections import OfflineSection
 from reports.summary import summary_lines
 from reports.text import printable, slug
 from worker.cli.options import Fields, ReportPath, example
@@ -55,6 +55,6 @@ def summarise(services: Services, days: Mapping[str, Collection[date]], path: Pa
     _write(sections, path)
 
 
-def _write(sections: Iterable[Section], path: Path) -> None:
+def _write(sections: Iterable[OfflineSection], path: Path) -> None:
     path.write_text(render_page(sections, datetime.now().astimezone()), "utf-8")
     print(f"Report: {printable(str(path))}")

@@ -14,7 +14,8 @@ from db.alerts import open_alerts
 from db.queries.to_review import doubtful_leaves, leaves_behind, sample_leaves
 from db.rows import LeafRow
 from errors import LeafscoutError
-from reports.pictures import finding, window_of
+from reports.leaves import finding
+from reports.pictures import window_of
 from reports.summary import counted
 from reports.text import printable, write_csv
 from worker.cli.options import Fields, example

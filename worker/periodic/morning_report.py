@@ -10,7 +10,7 @@ from tzlocal import get_localzone
 from db import alerts, summaries
 from db.fields import field_names
 from reports.page import render_page
-from reports.sections import Section, read_sections
+from reports.sections import OfflineSection, read_sections
 from worker.originals import read_crops
 from worker.services import Services
 from worker.storage import REPORTS
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 def sections_of(
     services: Services, days: Mapping[str, Collection[date] | None]
-) -> Iterator[Section]:
+) -> Iterator[OfflineSection]:
     """With no field given, every field."""
     summaries.refresh(services.database)
     with services.database.connect() as connection:
