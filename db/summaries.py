@@ -110,6 +110,8 @@ class DiseaseSummary(OfSurvey, Table):
     """A person named it, a targeted photo shows it, or one photo has a focus of it."""
     distinct_leaves: Mapped[float | None]
     """The assessed leaves, with each site counted once."""
+    severity_effective_leaves: Mapped[float | None]
+    """What `effective_leaves` is to the incidence, this is to the mean severity of all leaves."""
 
 
 def refresh(engine: Engine, quiet_for: timedelta = timedelta()) -> None:

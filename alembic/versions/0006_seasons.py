@@ -15,6 +15,9 @@ def upgrade() -> None:
     _add_plantings()
     _move_plantings_out_of_fields()
     _add_site_grids()
+    op.add_column(
+        "disease_summaries", sa.Column("severity_effective_leaves", sa.Double()), schema="leafscout"
+    )
 
 
 def _of_a_field(table: str) -> list[sa.schema.SchemaItem]:

@@ -39,6 +39,12 @@ CREATE FUNCTION leafscout.interval_high(share float8, leaves float8) RETURNS flo
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN report.wilson(share, leaves, leafscout.z_975());
 
+-- Few sites say little of how sites vary, so a sample shrinks by (z / t)^2. Sites with no disease say
+-- the least.
+CREATE FUNCTION leafscout.few_sites_factor(sites bigint, hit bigint) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (leafscout.z_975() / leafscout.t_975(least(sites - 1, (sites + hit) / 2))) ^ 2;
+
 -- Incidence, from each site's affected and assessed leaves, and the number of leaves drawn one by
 -- one that would give it as precisely.
 CREATE FUNCTION leafscout.estimate(affected float8[], assessed float8[])
@@ -46,13 +52,8 @@ RETURNS TABLE (incidence float8, design_effect float8, effective_leaves float8)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT p, CASE WHEN p IS NOT NULL THEN effect END,
-        -- Few sites say little of the design effect, so the sample shrinks by (z / t)^2, though
-        -- never below one leaf per site. Sites with no disease say the least.
-        greatest(
-            n / effect
-                * (leafscout.z_975() / leafscout.t_975(least(sites - 1, (sites + hit) / 2))) ^ 2,
-            least(nullif(sites, 0), n)
-        )
+        -- The sample never shrinks below one leaf per site.
+        greatest(n / effect * leafscout.few_sites_factor(sites, hit), least(nullif(sites, 0), n))
     FROM (
         SELECT
             count(*) AS sites, count(*) FILTER (WHERE y > 0) AS hit, sum(n) AS n,
@@ -65,6 +66,27 @@ BEGIN ATOMIC
         1, sites * (yy - 2 * p * yn + p * p * nn) / nullif((sites - 1) * n * p * (1 - p), 0)
     ) AS clustering (effect);
 END;
+
+-- A mean severity is a share too, of all the leaves' area. This is the number of leaves for which
+-- Wilson's interval has the mean's own variance: that across sites, and at least that across leaves.
+-- It takes each site's sum of severities and its assessed leaves, and the sum of all severities'
+-- squares. Severities are from 0 to 1 here. NULL if they do not vary.
+CREATE FUNCTION leafscout.severity_leaves(severities float8[], assessed float8[], squares float8)
+RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (
+    SELECT CASE WHEN variance > 1e-15 THEN
+        p * (1 - p) / variance * leafscout.few_sites_factor(sites, hit)
+    END
+    FROM (
+        SELECT
+            count(*) AS sites, count(*) FILTER (WHERE y > 0) AS hit, sum(n) AS n, sum(y) / sum(n) AS p,
+            sum(y * y) AS yy, sum(y * n) AS yn, sum(n * n) AS nn
+        FROM unnest(severities, assessed) AS site (y, n) WHERE n > 0
+    ) sums
+    CROSS JOIN greatest(
+        (squares / n - p * p) / n, sites * (yy - 2 * p * yn + p * p * nn) / nullif((sites - 1) * n * n, 0)
+    ) AS variance
+);
 
 -- A bundle's false alarms are measured on other farms, and this one's may be two points higher.
 CREATE FUNCTION leafscout.false_alarm_ceiling(false_alarms float8) RETURNS float8

@@ -194,6 +194,16 @@ BEGIN ATOMIC
                 AS weights
         FROM sick CROSS JOIN LATERAL (VALUES (disease), ('any_disease')) d (disease)
         WHERE weight IS NOT NULL GROUP BY method, d.disease
+    ), spread AS (
+        SELECT method, disease, jsonb_object_agg(site, total) AS by_site, sum(squares) AS squares
+        FROM (
+            SELECT
+                method, d.disease, site, sum(weight * severity_pct / 100) AS total,
+                sum(weight * (severity_pct / 100) ^ 2) AS squares
+            FROM sick CROSS JOIN LATERAL (VALUES (disease), ('any_disease')) d (disease)
+            WHERE weight * severity_pct > 0 GROUP BY method, d.disease, site
+        ) each_site
+        GROUP BY method, disease
     ), suspected AS (
         -- Targeted photos count here. So do unnamed leaves, under any class that they probably have.
         SELECT
@@ -252,15 +262,22 @@ BEGIN ATOMIC
         coalesce(sums.affected >= 3, false)
             AND leafscout.beyond_false_alarms(e.incidence, e.effective_leaves, false_alarm_share),
         sightings.leaf_id, coalesce(sightings.credible, false),
-        coalesce(sightings.singled_out, false), sums.assessed
+        coalesce(sightings.singled_out, false), sums.assessed,
+        -- Where severities do not vary, as with no disease, any leaf unseen may be wholly covered.
+        coalesce(
+            leafscout.severity_leaves(sums.severity_by_site, sums.assessed_by_site, spread.squares),
+            e.effective_leaves
+        )
     FROM known
     LEFT JOIN found USING (method, disease)
+    LEFT JOIN spread USING (method, disease)
     LEFT JOIN sightings USING (method, disease)
     CROSS JOIN LATERAL (
         SELECT
             count(*) AS sites, sum(assessed) AS assessed, sum(y) AS affected,
             coalesce(sum((affected -> 'unidentified')::float8), 0) AS unidentified,
-            array_agg(y) AS affected_by_site, array_agg(assessed) AS assessed_by_site
+            array_agg(y) AS affected_by_site, array_agg(assessed) AS assessed_by_site,
+            array_agg(coalesce((spread.by_site -> site)::float8, 0)) AS severity_by_site
         FROM sites, LATERAL (SELECT coalesce((affected -> known.disease)::float8, 0) AS y) here
         WHERE sites.method = known.method
     ) sums

@@ -19,15 +19,26 @@ COMMENT ON VIEW report.error_rates IS
     'One row per farm, bundle and measure, from the reviewed leaves that were drawn at random.';
 COMMENT ON VIEW report.fields IS 'One row per field, with its settings and its latest planting.';
 COMMENT ON VIEW report.plantings IS 'One row per field and planting, the earliest first.';
+COMMENT ON VIEW report.treatments IS
+    'One row per treatment, with any disease before and after it. It shows no cause.';
+COMMENT ON VIEW report.treatment_diseases IS
+    'One row per treatment and disease seen before or after it. It shows no cause.';
+COMMENT ON VIEW report.trial_plots IS 'One row per trial, disease, method, bundle and plot.';
+COMMENT ON VIEW report.trials IS
+    'One row per trial, disease, method, bundle and variety or treatment; the least diseased first.';
 
 -- A column's name means the same in every view that has it.
 DO $$
 DECLARE described record;
 BEGIN
 FOR described IN
-    SELECT table_name, column_name, meaning
+    SELECT table_name, column_name, coalesce(
+        meaning,
+        CASE substring(column_name, '_(low|high)(?:_pct)?$') WHEN 'low' THEN 'Lower' WHEN 'high' THEN 'Upper' END
+            || ' end of the 95 % interval of ' || regexp_replace(column_name, '_(low|high)', '') || '.'
+    ) AS meaning
     FROM information_schema.columns
-    JOIN (VALUES
+    LEFT JOIN (VALUES
         ('photo_id', 'Identifies the photo.'),
         ('leaf_id', 'Identifies the leaf.'),
         ('edit_id', 'Identifies the change. A later one has a higher number.'),
@@ -102,7 +113,7 @@ FOR described IN
         ('horsfall_barratt', 'The severity''s Horsfall-Barratt class, 1 to 12.'),
         ('reviewed', 'True if a person confirmed or corrected the leaf.'),
         ('model_finding', 'The class or else the outcome that the networks gave, before review.'),
-        ('note', 'What the person who reviewed or acknowledged it wrote.'),
+        ('note', 'What the person who reviewed, acknowledged or recorded it wrote.'),
         ('beyond_false_alarms', 'True if the networks'' false alarms cannot explain the incidence.'),
         ('credible', 'True if seen confidently or in a cluster, however rare; targeted photos count.'),
         ('severity_index', 'Disease severity index, 0 to 100, from Horsfall-Barratt classes less 1.'),
@@ -149,6 +160,36 @@ FOR described IN
         ('watched', 'Diseases that, like late blight, raise an alert however rare they are.'),
         ('area_m2', 'Area within the boundary, in square metres.'),
         ('site_width_m', 'About how wide a cell of ground is here, for photos from close by.'),
+        ('treatment_id', 'Identifies the treatment.'),
+        ('product', 'What was applied, as it was recorded.'),
+        ('dose', 'How much, as it was recorded.'),
+        ('day_before', 'The day of the last conclusive survey up to the treatment.'),
+        ('day_after', 'The day of the later survey that is compared with it.'),
+        (
+            'not_compared_reason',
+            'Of a treatment: no_survey_before, no_survey_after or different_method_or_bundle. Of a'
+            ' trial: no_plots, nothing_to_compare, no_replication, blocks_share_no_entry or'
+            ' too_many_blocks. NULL if it is compared.'
+        ),
+        ('incidence_before', 'Incidence in the survey before, 0 to 1.'),
+        ('incidence_after', 'Incidence in the survey after, 0 to 1.'),
+        ('severity_before_pct', 'Mean severity over all leaves in the survey before, in %.'),
+        ('severity_after_pct', 'Mean severity over all leaves in the survey after, in %.'),
+        ('trend', 'lower or higher, if the change in incidence is clear, or else no_clear_change.'),
+        ('other_treatments', 'Number of other treatments between the two surveys.'),
+        ('surveys', 'Number of the plot''s conclusive surveys that give a severity.'),
+        ('last_day', 'The trial''s AUDPCs run from first_day to this day.'),
+        (
+            'left_out_reason',
+            'no_variety_or_treatment, no_replicate, too_few_surveys or too_few_days. NULL if it counts.'
+        ),
+        ('designed', 'False for ordinary fields, which differ in more than their variety.'),
+        ('plots', 'Number of plots that count.'),
+        ('plots_left_out', 'Number of plots that do not. report.trial_plots says why.'),
+        ('rank', '1 for the lowest AUDPC.'),
+        ('above_best', 'The AUDPC less the trial''s lowest, in percent-days.'),
+        ('p_value', 'Of the F test that all of the trial''s entries are alike, 0 to 1.'),
+        ('clearly_worse', 'True if p_value is under 0.05, and above_best_low is above 0.'),
         ('last_survey_day', 'The last day with a photo that is done.'),
         ('days_since_survey', 'Days from then until today, in the field''s time zone.'),
         ('worst_finding', 'A watched disease, else the commonest named one, else unidentified.'),
@@ -191,3 +232,13 @@ COMMENT ON COLUMN report.stops.leaves_affected IS
 COMMENT ON COLUMN report.stops.leaves_assessed IS 'Number of assessed leaves in the stop''s photo.';
 COMMENT ON COLUMN report.alerts.day IS 'The survey''s day or, if overdue, the day it was due.';
 COMMENT ON COLUMN report.alerts.leaf_id IS 'The surest leaf with the disease.';
+COMMENT ON COLUMN report.treatments.day IS 'The day of the treatment.';
+COMMENT ON COLUMN report.treatments.found IS 'True if either survey found the disease.';
+COMMENT ON COLUMN report.treatment_diseases.day IS 'The day of the treatment.';
+COMMENT ON COLUMN report.treatment_diseases.found IS 'True if either survey found the disease.';
+COMMENT ON COLUMN report.trial_plots.planted_on IS 'The day of the trial''s first planting.';
+COMMENT ON COLUMN report.trial_plots.first_day IS 'The AUDPC runs from this day to last_day.';
+COMMENT ON COLUMN report.trials.planted_on IS 'The day of the trial''s first planting.';
+COMMENT ON COLUMN report.trials.first_day IS 'The AUDPC runs from this day to last_day.';
+COMMENT ON COLUMN report.trials.audpc IS 'The plots'' mean, adjusted for blocks, in percent-days.';
+COMMENT ON COLUMN report.trials.found IS 'True if a survey of any plot found the disease.';

@@ -21,7 +21,15 @@ from worker.originals import original_pixels
 from worker.storage import original_key
 
 SCRIPT, FORMULA = "<script>document.title='ran'</script>", "=1+1"
-NEED_A_PERSON = ("edits", "error_rates", "plantings", "treatments")
+NEED_A_PERSON = (
+    "edits",
+    "error_rates",
+    "plantings",
+    "treatments",
+    "treatment_diseases",
+    "trials",
+    "trial_plots",
+)
 """These views are empty until someone records or reviews something."""
 
 

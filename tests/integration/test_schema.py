@@ -83,7 +83,7 @@ def test_every_view_and_column_says_what_it_holds(database):
         )
     views = {"leaves", "lesions", "photos", "surveys", "survey_diseases", "sites", "hotspots"}
     views |= {"field_status", "disease_progress", "alerts", "error_rates"}
-    views |= {"fields", "plantings"}
+    views |= {"fields", "plantings", "treatments", "treatment_diseases", "trials", "trial_plots"}
     views |= {"edits", "stops"}
     assert {row.relname for row in described} == views
     assert [row[:2] for row in described if None in row] == []
