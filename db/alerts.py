@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, text
+from sqlalchemy import Connection, func, select, text
 from sqlalchemy.dialects.postgresql import insert
 
 from db.rows import Alert, read_rows
-from db.tables import AlertState, MorningReport
+from db.tables import AlertState, Field, MorningReport
 
 UNNAMED = ("any_disease", "unidentified")
 
@@ -66,12 +66,16 @@ def _not_yet_sent(finding: Sequence[Alert]) -> list[Alert]:
 
 
 def claim_sending(connection: Connection, finding: Sequence[Alert]) -> bool:
-    """Mark the alerts as sent, and return False if they all had been.
+    """Mark the alerts as sent, and return False if they all had been or their field is gone.
 
     Other senders wait for this transaction, and its failure undoes the claim.
     """
     sent = {"sent_at": func.now(), "refused_at": None, "refusal": None}
     ids = [each.alert_id for each in finding]
+    # A merge gives alerts new ids. This waits for one that is under way, and holds off the next.
+    field = select(Field.id).where(Field.name == finding[0].field)
+    if connection.scalar(field.with_for_update(key_share=True, read=True)) is None:
+        return False
     return _set_state(connection, ids, sent, only_if=AlertState.sent_at.is_(None))
 
 

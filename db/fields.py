@@ -12,7 +12,7 @@ from db.jobs.placement import hold_off_commits
 from db.plantings import CropDetails, record_planting
 from db.queries.evidence import Edge
 from db.rows import read_rows
-from db.tables import Camera, Field, Ring, Upload
+from db.tables import Camera, Field, Ring
 
 
 @dataclass(frozen=True)
@@ -140,8 +140,6 @@ def fields_with_camera(connection: Connection, name: str) -> Sequence[int]:
     return connection.scalars(named).all()
 
 
-def remove_synthetic(connection: Connection) -> list[str]:
-    """Delete the demo's fields with all that they hold, and return their uploads' keys."""
-    keys = connection.scalars(select(Upload.key).join(Field).where(Field.synthetic)).all()
-    connection.execute(delete(Field).where(Field.synthetic))
-    return list(keys)
+def synthetic_fields(connection: Connection) -> list[StoredField]:
+    of_the_demo = select(Field.id, Field.name, Field.synthetic).where(Field.synthetic)
+    return [StoredField(*row) for row in connection.execute(of_the_demo)]

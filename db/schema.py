@@ -46,6 +46,17 @@ def brief_transaction(engine: Engine) -> Iterator[Connection]:
         yield connection
 
 
+@contextmanager
+def holding_lock(engine: Engine, key: int, wait: bool = True) -> Iterator[bool]:
+    """An advisory lock that lasts for several transactions. Yields whether it was had."""
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        take = func.pg_advisory_lock if wait else func.pg_try_advisory_lock
+        try:
+            yield connection.scalar(select(take(key))) is not False
+        finally:
+            connection.execute(select(func.pg_advisory_unlock_all()))
+
+
 def stored_revision(connection: Connection) -> str | None:
     """None in a database that leafscout has never used."""
     if connection.scalar(select(func.to_regclass(f"{SCHEMA}.alembic_version"))) is None:

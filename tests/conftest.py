@@ -13,13 +13,17 @@ from redis import Redis
 from sqlalchemy import make_url
 
 from db import schema
+from db.jobs import bundles
+from models.bundle.classes import CLASSES, WITHOUT_LESIONS
 from models.bundle.manifest import open_bundle
 from models.pipeline.stages import Pipeline
 from models.render.survey import PLOTS, render_plot
 from models.runtimes import open_runtime
+from tests.support.farm import Farm
 from tests.support.installation import Installation
+from tests.support.records import BUNDLE, FALSE_ALARMS
 from worker.services import Services, aws_settings
-from worker.settings import Settings
+from worker.settings import Settings, read_settings
 from worker.storage import CONFIG
 
 # No test may reach the servers or the credentials of whoever runs it.
@@ -124,6 +128,26 @@ def bucket(hosted, s3):
     name = hosted.environment["LEAFSCOUT_SOURCE_BUCKETS"] = f"farm-{uuid4().hex[:8]}"
     s3.create_bucket(Bucket=name)
     return name
+
+
+@pytest.fixture
+def farm(servers, database, empty_database_url, s3, monkeypatch, tmp_path):
+    environment = aws_settings(servers.local_s3) | {
+        "LEAFSCOUT_HOME": str(tmp_path),
+        "LEAFSCOUT_DATABASE_URL": empty_database_url,
+        "LEAFSCOUT_REDIS_URL": servers.redis_url,
+        "LEAFSCOUT_BUCKET": f"farm-{uuid4().hex[:8]}",
+        "LEAFSCOUT_KEY_PATTERNS": "{field}/...",
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    services = Services(read_settings())
+    services.storage.ensure_bucket()
+    with database.begin() as connection:
+        bundles.register(connection, BUNDLE, "test", CLASSES[1:], WITHOUT_LESIONS, FALSE_ALARMS)
+        bundles.activate(connection, BUNDLE)
+    yield Farm(services, s3)
+    services.database.dispose()
 
 
 @pytest.fixture(scope="session")

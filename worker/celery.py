@@ -21,6 +21,7 @@ from worker.jobs.heartbeat import LeaseHeartbeat
 from worker.jobs.loaded_pipeline import LoadedPipeline
 from worker.jobs.queue import ENQUEUE_TASK, NAME, TASK, celery_config
 from worker.periodic.summaries import keep_storing_summaries
+from worker.periodic.tidying import keep_tidying_up
 from worker.services import Services
 from worker.settings import read_settings
 
@@ -59,9 +60,8 @@ def make_app(services: Services, load: Load = load_pipeline) -> Celery:
             # Celery logs a signal's exception and carries on; only an exit stops it.
             raise SystemExit(f"leafscout: {describe(error)}") from None
         heartbeat.start()
-        threading.Thread(
-            target=keep_storing_summaries, args=[services], name="sums", daemon=True
-        ).start()
+        for name, duty in {"sums": keep_storing_summaries, "tidy": keep_tidying_up}.items():
+            threading.Thread(target=duty, args=[services], name=name, daemon=True).start()
 
     def shut_down(**_: Any) -> None:
         backoff.stopping.set()

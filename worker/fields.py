@@ -11,6 +11,7 @@ from tzlocal import get_localzone_name
 from db import fields
 from db.fields import FieldDetails, StoredField
 from db.tables import UNASSIGNED_ID
+from db.tidying.names import find_by_former_name
 from errors import LeafscoutError
 from reports.text import printable
 
@@ -44,11 +45,19 @@ class FieldRegistry:
         raise LeafscoutError(f"{typed} is not a time zone: give one such as Europe/Rome")
 
     def find(self, typed: str) -> StoredField | None:
-        return fields.find_field(self._connection, clean_name("a field", typed))
+        """The field that has this name, or had it before a rename or a merge."""
+        name = clean_name("a field", typed)
+        field = fields.find_field(self._connection, name)
+        return field or find_by_former_name(self._connection, name)
 
     def get(self, typed: str) -> StoredField:
-        if field := self.find(typed):
+        """Only its present name will do, so that no command acts on a field by surprise."""
+        if field := fields.find_field(self._connection, clean_name("a field", typed)):
             return field
+        if field := self.find(typed):
+            raise LeafscoutError(
+                f"{typed} is now {field.name}. `leafscout fields remove` frees the old name"
+            )
         raise LeafscoutError(f"there is no field named {typed}")
 
     def stored_names(self, typed: Iterable[str]) -> list[str]:

@@ -60,6 +60,7 @@ class Settings(BaseSettings):
     webhook_url: str | None = Field(default=None, repr=False)
     report_at: time = time(6)
     report_time_zone: ZoneInfo | None = None
+    keep_photos_days: int | None = Field(default=None, ge=1, le=36_500)
     lease_s: float = Field(default=25, ge=2, le=3600)
     hang_s: float = Field(default=300, ge=2, le=86400)
 

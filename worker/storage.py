@@ -108,7 +108,7 @@ class Storage:
         """Store bytes under a key that names their content, unless they are there already."""
         # The local server's writes are not atomic.
         with FileLock(self._home / f"run/put-{key[-1]}.lock") if self._home else nullcontext():
-            if self._size(key) != len(data):
+            if self.size(key) != len(data):
                 self._put(key, data)
 
     def put_page(self, key: str, page: str) -> None:
@@ -119,7 +119,7 @@ class Storage:
             require_space(self._home, len(data))
         self._own.put_object(Bucket=self.bucket, Key=key, Body=data, **headers)
 
-    def _size(self, key: str) -> int | None:
+    def size(self, key: str) -> int | None:
         head = self._head(self.bucket, key)
         return int(head["ContentLength"]) if head else None
 
@@ -189,6 +189,9 @@ class Storage:
             folders += _users_folders(page)
 
     def delete(self, key: str) -> None:
+        """The user's objects may share this bucket, so it refuses any key but leafscout's own."""
+        if not key.startswith(OWN_FOLDERS):
+            raise ValueError(f"{key} is not leafscout's own")
         self._own.delete_object(Bucket=self.bucket, Key=key)
 
     def listing(self, bucket: str, path: str) -> Iterator[StoredObject]:

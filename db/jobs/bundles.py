@@ -14,6 +14,19 @@ from db.tables import Bundle, Job, Priority
 
 BUNDLE_LOCK = 0x1EAF_0004
 
+_BEHIND = f"""
+    SELECT
+        photo_id, field, day, method, b.id AS active_id,
+        bool_or(c.removed_at IS NOT NULL) OVER (PARTITION BY field, day, method)
+            AS survey_lacks_photos
+    FROM ({SELECTED}) p
+    JOIN leafscout.bundles b ON b.active
+    LEFT JOIN leafscout.copies c USING (sha256)
+    WHERE state = 'done' AND NOT excluded AND NOT EXISTS (
+        SELECT FROM leafscout.results r WHERE r.sha256 = p.sha256 AND r.bundle_id = b.id
+    )
+"""
+
 
 @dataclass(frozen=True)
 class Active:
@@ -128,21 +141,29 @@ def follow_active(connection: Connection, job_ids: Collection[int] | None = None
 
 
 def reprocess(connection: Connection, selection: Selection) -> list[int]:
-    """Queue the chosen photos that lack the active bundle's result. Returns their jobs."""
+    """Queue the chosen photos that lack the active bundle's result. Returns their jobs.
+
+    A survey is redone whole or not at all, so one with a photo that is gone keeps its results.
+    """
     _lock(connection)
     _promote(connection, selection)
     queueing = text(f"""
         INSERT INTO leafscout.jobs (upload_id, bundle_id, priority, redoes)
-        SELECT photo_id, b.id, {Priority.REPROCESS}, concat_ws(' ', field, day, method)
-        FROM ({SELECTED}) p JOIN leafscout.bundles b ON b.active
-        WHERE state = 'done' AND NOT excluded AND NOT EXISTS (
-            SELECT FROM leafscout.results r WHERE r.sha256 = p.sha256 AND r.bundle_id = b.id
-        )
+        SELECT photo_id, active_id, {Priority.REPROCESS}, concat_ws(' ', field, day, method)
+        FROM ({_BEHIND}) behind WHERE NOT survey_lacks_photos
         ORDER BY day DESC, field, method, photo_id
         ON CONFLICT (upload_id, bundle_id) DO UPDATE SET redoes = excluded.redoes
         RETURNING id
     """)
     return sorted(connection.scalars(queueing, vars(selection)))
+
+
+def surveys_lacking_photos(connection: Connection, selection: Selection) -> int:
+    """The chosen surveys that `reprocess` leaves, since their photos have been removed."""
+    lacking = f"""
+        SELECT count(DISTINCT (field, day, method)) FROM ({_BEHIND}) b WHERE survey_lacks_photos
+    """
+    return connection.scalars(text(lacking), vars(selection)).one()
 
 
 def promote_redone(connection: Connection, surveys: Mapping[str, int]) -> None:

@@ -9,9 +9,11 @@ from sqlalchemy import Connection, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from db.jobs import placement
+from db.jobs.deleted import columns_of, deleted_among
 from db.jobs.file_names import clock_in_name
 from db.rows import read_rows
-from db.tables import UNASSIGNED_ID, Job, PlacedBy, Priority, Upload
+from db.tables import UNASSIGNED_ID, Field, Job, PlacedBy, Priority, Upload
+from errors import LeafscoutError
 
 NO_BUCKET = ""
 # An event and a listing can disagree this much on when one upload happened.
@@ -60,7 +62,7 @@ class Order:
 @dataclass(frozen=True)
 class Enqueued:
     jobs: list[int] = field(default_factory=list)
-    """Each object's job, in the order given."""
+    """Each object's job, in the order given. An object that a user has deleted has none."""
     new: set[int] = field(default_factory=set)
     waiting: set[int] = field(default_factory=set)
     """The jobs, new or not, that have yet to end."""
@@ -91,7 +93,11 @@ class Known(NamedTuple):
 
 
 def enqueue(connection: Connection, objects: Sequence[Assigned], order: Order) -> Enqueued:
-    """Give each object version a job, unless it has one under any bundle."""
+    """Give each object version a job, unless it has one under any bundle or was deleted."""
+    placement.begin_commit(connection)
+    deleted = deleted_among(connection, [stored for stored, _ in objects])
+    objects = [each for at, each in enumerate(objects) if at not in deleted]
+    _require_fields(connection, {assignment.field_id for _, assignment in objects})
     known, new = _look_up(connection, objects), set()
     if len(known) < len(objects):
         new = _add(connection, [each for at, each in enumerate(objects) if at not in known], order)
@@ -109,6 +115,11 @@ def enqueue(connection: Connection, objects: Sequence[Assigned], order: Order) -
         placement.pass_on_to_photos(connection, list(refined))
     waiting = new | {row.job_id for row in known.values() if row.waiting}
     return Enqueued([known[at].job_id for at in range(len(objects))], new, waiting)
+
+
+def _require_fields(connection: Connection, field_ids: set[int]) -> None:
+    if set(connection.scalars(select(Field.id).where(Field.id.in_(field_ids)))) != field_ids:
+        raise LeafscoutError("the photos' field has just been merged or removed: send them again")
 
 
 def _look_up(connection: Connection, objects: Sequence[Assigned]) -> dict[int, Known]:
@@ -130,11 +141,7 @@ def _look_up(connection: Connection, objects: Sequence[Assigned]) -> dict[int, K
             FROM leafscout.jobs WHERE upload_id = u.id ORDER BY queued_at LIMIT 1
         ) j
     """
-    columns = {
-        "buckets": [stored.bucket for stored, _ in objects],
-        "keys": [stored.key for stored, _ in objects],
-        "versions": [stored.version for stored, _ in objects],
-    }
+    columns = columns_of([stored for stored, _ in objects])
     return (
         {row.at: row for row in read_rows(connection, Known, recorded, **columns)}
         if objects
@@ -200,8 +207,13 @@ def _refinement(row: Known, given: Assignment) -> dict[str, Any]:
     return {name: value for name, value in wanted.items() if getattr(row, name) != value}
 
 
-def refuse(connection: Connection, refusal: Refusal, assignment: Assignment, order: Order) -> int:
-    """Record a file that never reached the bucket as a failed job, so that its survey shows it."""
+def refuse(
+    connection: Connection, refusal: Refusal, assignment: Assignment, order: Order
+) -> list[int]:
+    """Record a file that never reached the bucket as a failed job, so that its survey shows it.
+
+    Returns that job, unless a user has deleted the failure.
+    """
     nowhere = StoredObject(
         bucket=NO_BUCKET,
         key=refusal.name,
@@ -209,12 +221,12 @@ def refuse(connection: Connection, refusal: Refusal, assignment: Assignment, ord
         name=refusal.name,
         uploaded_at=datetime.now(UTC),
     )
-    [job_id] = enqueue(connection, [(nowhere, assignment)], order).jobs
-    failing = update(Job).where(Job.id == job_id, Job.state == "queued")
+    job_ids = enqueue(connection, [(nowhere, assignment)], order).jobs
+    failing = update(Job).where(Job.id.in_(job_ids), Job.state == "queued")
     connection.execute(
         failing.values(state="failed", reason=refusal.reason, finished_at=func.now())
     )
-    return job_id
+    return job_ids
 
 
 def forget_refusals(connection: Connection, names: Collection[str]) -> None:

@@ -10,12 +10,12 @@ from db.rows import read_rows
 from db.tables import PlacedBy
 from errors import LeafscoutError
 
-SELECTED = """
-    SELECT * FROM leafscout.placed_photos
-    WHERE (cardinality(CAST(:fields AS text[])) = 0 OR field = ANY(:fields))
+IS_SELECTED = """
+    (cardinality(CAST(:fields AS text[])) = 0 OR field = ANY(:fields))
         AND day BETWEEN :first_day AND :last_day
         AND (:under = '' OR photo = :under OR starts_with(photo, rtrim(:under, '/') || '/'))
 """
+SELECTED = f"SELECT * FROM leafscout.placed_photos WHERE {IS_SELECTED}"
 NO_CAMERA = ""
 
 

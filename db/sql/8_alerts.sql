@@ -77,12 +77,22 @@ SELECT
     true, true, false
 FROM leafscout.field_days WHERE due_on < today AND today <= coalesce(harvest_on, today);
 
+-- The least urgent first.
+CREATE FUNCTION leafscout.alert_kinds() RETURNS text[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN '{overdue, mostly_failed, threshold, rise, go_and_check}'::text[];
+
+CREATE FUNCTION leafscout.alert_id(field_id bigint, day date, method text, kind text, disease text)
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+RETURN 'a' || left(encode(sha256(convert_to(
+    concat_ws(' ', field_id, day - date '2000-01-01', method, kind, disease), 'UTF8'
+)), 'hex'), 11);
+
 CREATE OR REPLACE VIEW report.alerts AS
 SELECT
     named.alert_id, a.field, a.day, a.method, a.kind,
     CASE WHEN a.kind <> 'mostly_failed' THEN a.disease END AS disease,
     a.stands AND state.acknowledged_at IS NULL AS open,
-    array_position('{overdue, mostly_failed, threshold, rise, go_and_check}', a.kind)
+    array_position(leafscout.alert_kinds(), a.kind)
         + coalesce(a.incidence_low, 0) AS urgency,
     a.incidence, a.incidence_low, a.incidence_high, a.leaves_affected, a.leaves_assessed,
     a.photos_done, a.photos_failed, a.photos_waiting, a.leaf_id, p.photo_id, p.photo, p.camera,
@@ -91,9 +101,7 @@ SELECT
 FROM leafscout.raised_alerts a
 JOIN leafscout.fields f ON f.name = a.field
 CROSS JOIN LATERAL (
-    SELECT 'a' || left(encode(sha256(convert_to(
-        concat_ws(' ', f.id, a.day - date '2000-01-01', a.method, a.kind, a.disease), 'UTF8'
-    )), 'hex'), 11) AS alert_id
+    SELECT leafscout.alert_id(f.id, a.day, a.method, a.kind, a.disease) AS alert_id
 ) named
 LEFT JOIN leafscout.alert_states state USING (alert_id)
 LEFT JOIN LATERAL (

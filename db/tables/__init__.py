@@ -2,11 +2,13 @@
 
 from db.tables.alerts import AlertState, MorningReport
 from db.tables.base import SCHEMA, Id, Now, Table, part_of
+from db.tables.copies import Copy, StorageDay
 from db.tables.fields import UNASSIGNED_ID, Camera, Field, Planting, Polygon, Ring, SiteGrid
 from db.tables.findings import Correction, Leaf, Lesion, Result
 from db.tables.jobs import Bundle, Job, PlacedBy, Priority, Process, Upload
 from db.tables.people import CookieKey, Edit, Person, Session
 from db.tables.photos import Fingerprint, Photo
+from db.tables.removals import Deletion, FormerName
 from db.tables.schedules import Run, Schedule, WatchedFile
 from db.tables.treatments import Treatment
 from db.tables.videos import FlightLog, Video, VideoFrame, VideoStem
@@ -18,11 +20,14 @@ __all__ = [
     "Bundle",
     "Camera",
     "CookieKey",
+    "Copy",
     "Correction",
+    "Deletion",
     "Edit",
     "Field",
     "Fingerprint",
     "FlightLog",
+    "FormerName",
     "Id",
     "Job",
     "Leaf",
@@ -42,6 +47,7 @@ __all__ = [
     "Schedule",
     "Session",
     "SiteGrid",
+    "StorageDay",
     "Table",
     "Treatment",
     "Upload",

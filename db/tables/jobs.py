@@ -63,6 +63,7 @@ class Upload(Table):
         UniqueConstraint("bucket", "key", "version"),
         CheckConstraint("method IN ('drone', 'fixed_camera', 'handheld')", "method_is_known"),
         Index(None, "field_id", "day"),
+        Index("uploads_unfetched", "version", postgresql_where="sha256 IS NULL"),
     )
 
     id: Mapped[Id]
@@ -146,6 +147,8 @@ class Job(Table):
     finished_at: Mapped[datetime | None]
     splits_video: Mapped[bool] = mapped_column(server_default="false")
     """Its upload is a video. It ends by queueing a job for each frame that is kept."""
+    fetched: Mapped[str | None]
+    """The hash of the photo that its worker is copying to the bucket, which must not be deleted."""
 
 
 class Process(Table):

@@ -38,7 +38,7 @@ class CookieKey(Table):
 
 
 class Edit(Table):
-    """It holds names as they were then, so that it outlives the person and the field."""
+    """It holds names, so that it outlives the person and the field. A rename changes `field`."""
 
     __tablename__ = "edits"
     __table_args__ = (Index(None, "subject"),)

@@ -221,8 +221,10 @@ def test_a_refused_object_is_at_fault_only_if_its_bucket_answers(reading, listin
         threading.Thread(target=server.serve_forever, daemon=True).start()
         reach = {"aws_access_key_id": "a", "aws_secret_access_key": "b"}
         reach["endpoint_url"] = f"http://127.0.0.1:{server.server_port}"
+        services = Services(Settings())
+        services.storage = Storage("farm", reach, None)
         with pytest.raises(error):
-            fetch_photo(Storage("farm", reach, None), job)
+            fetch_photo(services, job)
         server.shutdown()
 
 

@@ -11,6 +11,7 @@ from errors import LeafscoutError
 from reports.summary import counted
 from reports.text import table_lines
 from worker.cli.options import day_option, example
+from worker.cli.tidying import Yes, delete_flight
 from worker.fields import FieldRegistry, clean_name
 from worker.services import Services
 from worker.settings import read_settings
@@ -49,6 +50,10 @@ def amend_flight(
         Literal["drone", "fixed_camera", "handheld"] | None,
         Option("--to-method", case_sensitive=False, help="Give them this method."),
     ] = None,
+    delete: Annotated[
+        bool, Option("--delete", help="Delete them from leafscout. Your own files stay.")
+    ] = False,
+    yes: Yes = False,
 ) -> None:
     # With no change asked for, it only shows what the choice holds.
     if not under and not (field and day):
@@ -59,14 +64,22 @@ def amend_flight(
         camera = clean_name("a camera", camera)
     if under and not under.startswith("s3://"):
         under = str(Path(under).expanduser().resolve())
-    with Services(read_settings()).database.begin() as connection:
-        registry = FieldRegistry(connection)
+    changes = (to_field, to_day, shift_hours, excluded, targeted, camera, no_camera or None, method)
+    if delete and any(change is not None for change in changes):
+        raise LeafscoutError("give --delete or a change, not both")
+    services = Services(read_settings())
+    with services.database.connect() as connection:
         selection = Selection(
-            fields=[registry.get(field).name] if field else [],
+            fields=[FieldRegistry(connection).get(field).name] if field else [],
             first_day=day or date.min,
             last_day=day or date.max,
             under=under or "",
         )
+    if delete:
+        delete_flight(services, selection, yes)
+        return
+    with services.database.begin() as connection:
+        registry = FieldRegistry(connection)
         days = selected_days(connection, selection)
         if not days:
             raise LeafscoutError("no photo fits that choice")

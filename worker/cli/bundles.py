@@ -79,6 +79,7 @@ def reprocess(
         names = FieldRegistry(connection).stored_names(field or [])
         selection = Selection(fields=names, first_day=since or date.min, last_day=until or date.max)
         job_ids = bundles.reprocess(connection, selection)
+        left = bundles.surveys_lacking_photos(connection, selection)
     services.queue.send(job_ids)
     with (
         temporary_worker(services) as worker,
@@ -91,6 +92,8 @@ def reprocess(
     print(f"Reprocessed {counted(len(job_ids) - failed, 'photo')}; {failed:,} failed.")
     for reason, count, _ in failures:
         print(printable(f"  {count:,}: {reason}"))
+    if left:
+        print(f"The photos of {counted(left, 'survey')} are gone, so the old figures stay.")
     raise Exit(int(failed > 0))
 
 

@@ -22,6 +22,7 @@ from worker.ingest.scans import scanning
 from worker.jobs.supervisor import temporary_worker
 from worker.services import Services
 from worker.settings import read_settings
+from worker.tidying.removals import remove_field
 
 app = Typer()
 
@@ -69,9 +70,8 @@ def _open_field(services: Services, plot: Plot) -> int:
 
 
 def _remove(services: Services) -> int:
-    with services.database.begin() as connection:
-        keys = fields.remove_synthetic(connection)
-        for key in keys:
-            services.storage.delete(key)
+    with services.database.connect() as connection:
+        synthetic = fields.synthetic_fields(connection)
+    photos = sum(remove_field(services, field) for field in synthetic)
     shutil.rmtree(services.settings.home / "demo", ignore_errors=True)
-    return len(keys)
+    return photos

@@ -15,6 +15,7 @@ from models.bundle.classes import as_class
 from reports.summary import counted
 from reports.text import table_lines
 from worker.cli.options import day_option, example
+from worker.cli.tidying import field_commands
 from worker.fields import FieldRegistry, clean_name
 from worker.importing.messages import print_left_out, reading
 from worker.jobs.bundles import ensure_active
@@ -23,6 +24,7 @@ from worker.settings import read_settings
 
 app = Typer()
 fields = Typer(epilog=example("fields import boundaries.kml"))
+fields.add_typer(field_commands)
 app.add_typer(fields, name="fields")
 
 
@@ -120,7 +122,7 @@ def set_(
         if watch is not None:
             given["watched"] = _diseases(watch, known_classes(connection).keys() - {"healthy"})
         registry = FieldRegistry(connection)
-        field = registry.find(name) or registry.get_or_create(name)
+        field = registry.get(name) if registry.find(name) else registry.get_or_create(name)
         if forget_planting and not remove_planting(connection, field.id, forget_planting):
             raise LeafscoutError(f"{field.name} has no planting of {forget_planting}")
         details = {key: value for key, value in given.items() if value is not None}

@@ -16,7 +16,7 @@ COMMANDS = {
     "diagnose": ("diagnose", "Diagnose photos with no servers, and store nothing."),
     "amend": (
         "amend",
-        "Correct or exclude a flight. No photo is diagnosed again.",
+        "Correct, exclude or delete a flight. No photo is diagnosed again.",
     ),
     "open": ("open", "Start what is needed on this machine, and open the pages, signed in."),
     "report": ("report", "Write the HTML report of each field's latest surveys."),
@@ -33,7 +33,10 @@ COMMANDS = {
     "alerts": ("alerts", "List and acknowledge alerts."),
     "up": ("servers", "Start the local servers, and bring the database's schema up to date."),
     "down": ("servers", "Stop the local servers. Their data stays."),
-    "status": ("status", "Show the local servers, the backlog, the workers and the failures."),
+    "status": (
+        "status",
+        "Show the servers, the backlog, the workers, the storage and the failures.",
+    ),
     "doctor": (
         "doctor",
         "Check the settings, servers, schema, bundle and GPU, and say how to mend any fault.",
@@ -60,7 +63,7 @@ COMMANDS = {
         "Run the active bundle over old photos, behind all other work. Old results stay.",
     ),
     "bundles": ("bundles", "List and activate bundles."),
-    "fields": ("fields", "List, import and describe fields."),
+    "fields": ("fields", "List, import, describe, rename, merge and remove fields."),
     "schedules": ("schedules", "List, add, run and remove scheduled scans."),
 }
 """Each command's file in this folder, and its line in the help."""

@@ -17,7 +17,7 @@ from worker.cli.report import report_path, summarise
 from worker.fields import FieldRegistry, clean_name
 from worker.ingest.arrivals import PhotoHints, assignment_of
 from worker.ingest.discovery import Found, Source, find_in_bucket, find_on_disk
-from worker.ingest.scans import scanning
+from worker.ingest.scans import DELETED, scanning
 from worker.jobs.supervisor import temporary_worker
 from worker.services import Services
 from worker.settings import read_settings
@@ -45,6 +45,9 @@ def scan(
         str | None,
         Option(metavar="ZONE", help="The field's, such as Europe/Rome. At first, this machine's."),
     ] = None,
+    restore: Annotated[
+        bool, Option("--restore", help="Take photos again that were deleted, or removed for age.")
+    ] = False,
     out: ReportPath = None,
 ) -> None:
     hints = PhotoHints(field=field, camera=camera, method=method, targeted=targeted)
@@ -55,7 +58,7 @@ def scan(
     tally = Tally(expected_field=_open_field(services, hints.field, time_zone))
     with temporary_worker(services) as worker:
         with scanning(services, worker, tally) as scan:
-            scan.submit(found, assignment_of(services, hints))
+            scan.submit(found, assignment_of(services, hints), restore)
         status = conclude(services, tally, path, "photo")
     raise Exit(status)
 
@@ -107,6 +110,8 @@ def conclude(services: Services, tally: Tally, report: Path, kind: str) -> int:
         print(f"  and {len(failures) - PRINTED_FAILURES:,} more: see `leafscout jobs`")
     if tally.in_other_fields:
         print("A photo counts under one field. `leafscout amend` moves it to another.")
+    if skipped[DELETED]:
+        print("To bring deleted photos back, scan them with --restore.")
     if tally.days:
         summarise(services, tally.days, report)
     return int(bool(failures))

@@ -1,12 +1,15 @@
 """`leafscout status`, `leafscout alive` and `leafscout jobs`."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated, Literal
 
+from rich.filesize import decimal
 from typer import Argument, Typer
 
 from db.alerts import refused_alerts
 from db.jobs import ledger, progress
+from db.tidying.copies import Stored, read_stored
 from errors import LeafscoutError
 from reports.summary import counted, refusal_words
 from reports.text import table_lines
@@ -29,6 +32,7 @@ def status() -> None:
     with services.database.connect() as connection:
         health, workers = progress.read_health(connection), progress.live_workers(connection)
         done, refused = progress.count_done(connection), refused_alerts(connection)
+        stored = read_stored(connection)
     backlog, rate = health.jobs_queued + health.jobs_running, health.done_a_second
     print(
         f"{'jobs':9} {health.jobs_queued:,} queued, {health.jobs_running:,} running,"
@@ -44,6 +48,7 @@ def status() -> None:
         print(f"{'schedules':9} {health.schedules}, and {beat}")
     if refused:
         print(f"{'webhook':9} {refusal_words(refused)}")
+    print(*_storage_lines(stored, services.settings.keep_photos_days), sep="\n")
     if health.jobs_failed:
         print()
         print_failures()
@@ -64,6 +69,25 @@ def jobs(
         retry_failures()
     else:
         print_failures()
+
+
+def _storage_lines(stored: Stored, keep_days: int | None) -> Iterator[str]:
+    size = f"{'' if stored.is_measured else 'at least '}{_size(stored.bucket_bytes)}"
+    kept = f"for {counted(keep_days, 'day')}" if keep_days else "for ever"
+    yield (
+        f"{'stored':9} {counted(stored.photos, 'photo')} in {size} of the bucket, kept {kept};"
+        f" {_size(stored.database_bytes)} in the database"
+    )
+    if stored.bytes_added_a_day or stored.bytes_removed_a_day:
+        yield (
+            f"{'growth':9} each day lately, the bucket gains {_size(stored.bytes_added_a_day)} and"
+            f" loses {_size(stored.bytes_removed_a_day)}, and the database gains about"
+            f" {_size(stored.database_bytes_a_day)}"
+        )
+
+
+def _size(size_bytes: float) -> str:
+    return decimal(round(size_bytes))
 
 
 def _span(seconds: float) -> timedelta:

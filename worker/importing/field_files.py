@@ -59,7 +59,10 @@ def read_field_file(path: Path, name_column: str | None) -> FieldFile:
 def store_entries(connection: Connection, entries: Sequence[Entry]) -> ImportSummary:
     placement.hold_off_commits(connection)
     registry, summary = FieldRegistry(connection), ImportSummary()
-    for name, of_field in _by_name((each.field, each) for each in entries):
+    # A file may still list two fields that have been merged.
+    present = {name: registry.find(name) for name in {each.field for each in entries}}
+    named = ((now.name if (now := present[each.field]) else each.field, each) for each in entries)
+    for name, of_field in _by_name(named):
         if registry.find(name) is None:
             summary.new_fields.append(name)
         field_id = registry.get_or_create(name).id

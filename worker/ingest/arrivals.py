@@ -8,7 +8,8 @@ from functools import cache
 from itertools import islice
 
 from db import fields
-from db.jobs import uploads
+from db.jobs import deleted, uploads
+from db.jobs.deleted import NO_RESTORING, Restoring
 from db.jobs.uploads import NOTHING_KNOWN, Assignment, Enqueued, Order, Refusal, StoredObject
 from db.tables import PlacedBy, Priority
 from errors import LeafscoutError
@@ -70,14 +71,15 @@ class Arrivals:
         assignment: Assignment,
         priority: Priority,
         run_id: int | None = None,
+        restoring: Restoring = NO_RESTORING,
     ) -> None:
-        self._services, self._assignment = services, assignment
+        self._services, self._assignment, self._restoring = services, assignment, restoring
         self._order = Order(bundle_id=ensure_active(services), priority=priority, run_id=run_id)
         self._assignment_for = cache(self._assign_names)
 
     def admit(self, objects: Sequence[StoredObject]) -> Enqueued:
         """Once this returns, the jobs are in the ledger, and will be done even if Redis is away."""
-        assigned = [(each, self._assign(each.key)) for each in objects]
+        assigned = [(each, self._assign(each.key)) for each in self._undeleted(objects)]
         uploaded = [each.name for each in objects if each.key.startswith(ORIGINALS)]
         with self._services.database.begin() as connection:
             if uploaded:
@@ -91,15 +93,23 @@ class Arrivals:
             log.warning("the jobs wait for a worker's sweep: %s", explain(error))
         return enqueued
 
+    def _undeleted(self, objects: Sequence[StoredObject]) -> list[StoredObject]:
+        """A deleted photo's key is not even read, since it might name a field that was removed."""
+        with self._services.database.begin() as connection:
+            deleted.restore(connection, objects, self._restoring)
+            staying = deleted.deleted_among(connection, objects)
+        return [each for at, each in enumerate(objects) if at not in staying]
+
     def admit_all(self, url: str) -> int:
         """Admit each photo under an `s3://` URL, and return the number of files there."""
         found, count = find_in_bucket(self._services.storage, url), 0
         photos = iter(found.photos)
         while chunk := list(islice(photos, CHUNK)):
-            count += len(self.admit(chunk).jobs)
+            self.admit(chunk)
+            count += len(chunk)
         return count + found.skipped.total()
 
-    def refuse(self, refusal: Refusal) -> int:
+    def refuse(self, refusal: Refusal) -> list[int]:
         with self._services.database.begin() as connection:
             return uploads.refuse(connection, refusal, self._assignment, self._order)
 

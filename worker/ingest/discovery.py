@@ -9,13 +9,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from db.jobs.deleted import Restoring
 from db.jobs.uploads import Refusal, StoredObject
 from errors import LeafscoutError
 from errors.failures import FailureKind
 from models.errors import UnreadablePhotoError
 from models.photo.files import names_under, skipped_as
 from models.photo.limits import read_within_limit
+from worker.services import Services
 from worker.storage import Storage, original_key, split_url
+from worker.tidying.copies import keep_uploaded
 
 Source = Path | StoredObject | Refusal
 Kind = TypeVar("Kind", bound=Source, covariant=True)
@@ -68,7 +71,7 @@ def find_on_disk(path: Path) -> Found[Source]:
     return Found(photos, skipped)
 
 
-def store(storage: Storage, photo: Source) -> StoredObject | Refusal:
+def store(services: Services, restoring: Restoring, photo: Source) -> StoredObject | Refusal:
     """Upload a local file; anything else is already where it belongs."""
     if not isinstance(photo, Path):
         return photo
@@ -77,14 +80,15 @@ def store(storage: Storage, photo: Source) -> StoredObject | Refusal:
     except UnreadablePhotoError as error:
         return Refusal(name=_spelt(photo), reason=str(error))
     sha256 = hashlib.sha256(data).hexdigest()
-    storage.keep(original_key(sha256), data)
-    return StoredObject(
-        bucket=storage.bucket,
+    uploaded = StoredObject(
+        bucket=services.storage.bucket,
         key=original_key(sha256),
         version=sha256,
         name=_spelt(photo),
         uploaded_at=datetime.now(UTC),
     )
+    keep_uploaded(services, uploaded, data, restoring)
+    return uploaded
 
 
 def _spelt(path: str | Path) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from db.jobs.deleted import deleted_among
 from db.tables import Priority
 from errors import LeafscoutError
 from worker.ingest.arrivals import Arrivals, PhotoHints, assignment_of
@@ -55,11 +56,15 @@ def permitted_bucket(services: Services, bucket: str | None, keys: list[str]) ->
 
 
 def enqueue_keys(services: Services, request: KeysRequest) -> list[int]:
-    """Each key's job. If any object is missing, none is queued."""
+    """Each key's job. If any object is missing or was deleted, none is queued."""
     bucket, objects = permitted_bucket(services, request.bucket, request.keys), []
     for key in request.keys:
         if not (stored := services.storage.current(bucket, key)):
             raise LeafscoutError(f"there is no object s3://{bucket}/{key}")
         objects.append(stored)
     hints = PhotoHints(**request.model_dump(exclude={"bucket", "keys"}))
+    with services.database.connect() as connection:
+        if deleted := deleted_among(connection, objects):
+            name = objects[min(deleted)].name
+            raise LeafscoutError(f"{name} was deleted: `leafscout scan --restore` brings it back")
     return Arrivals(services, assignment_of(services, hints), Priority.UPLOAD).admit(objects).jobs

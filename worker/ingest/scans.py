@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from db.jobs import progress
+from db.jobs.deleted import Restoring
 from db.jobs.tally import Tally
 from db.jobs.uploads import Assignment, Refusal, StoredObject
 from db.tables import Priority
@@ -28,6 +29,7 @@ UPLOADERS = 4
 LARGEST_CHUNK = 64 * BATCH_JOBS
 POLL_S = 0.05
 LINE_EVERY_S = 10
+DELETED = "deleted earlier"
 NO_WORKER = "No worker is alive. The photos are queued: start one with `leafscout worker`."
 
 
@@ -40,16 +42,17 @@ class Scan:
         self._printed: set[str] = set()
         self._line_due = time.monotonic() + LINE_EVERY_S
 
-    def submit(self, found: Found[Source], assignment: Assignment) -> None:
+    def submit(self, found: Found[Source], assignment: Assignment, restore: bool = False) -> None:
         """Chunks start small, so that the worker is busy while later photos are uploaded."""
-        arrivals = Arrivals(self._services, assignment, Priority.SCAN)
+        restoring = Restoring(everything=restore, into_field_id=assignment.field_id)
+        arrivals = Arrivals(self._services, assignment, Priority.SCAN, restoring=restoring)
         total = len(found.photos) if isinstance(found.photos, Sized) else None
         reading = self._bars.add_task("Queueing", total=total)
         photos, size, read = iter(found.photos), BATCH_JOBS, 0
         with ThreadPoolExecutor(UPLOADERS, "upload") as uploaders:
             while chunk := list(islice(photos, size)):
                 each = uploaders.map if isinstance(chunk[0], Path) else map
-                self._admit(arrivals, list(each(partial(store, self._services.storage), chunk)))
+                self._admit(arrivals, list(each(partial(store, self._services, restoring), chunk)))
                 read, size = (
                     read + len(chunk),
                     min(2 * size, LARGEST_CHUNK if total is None else 128),
@@ -60,11 +63,14 @@ class Scan:
 
     def _admit(self, arrivals: Arrivals, stored: list[StoredObject | Refusal]) -> None:
         enqueued = arrivals.admit([each for each in stored if isinstance(each, StoredObject)])
+        refused = [
+            job for each in stored if isinstance(each, Refusal) for job in arrivals.refuse(each)
+        ]
+        self._tally.skipped[DELETED] += len(stored) - len(enqueued.jobs) - len(refused)
         # Local files with the same bytes share one job.
         distinct = set(enqueued.jobs) - self._awaited
         self._tally.skipped["copy of a photo"] += len(enqueued.jobs) - len(distinct)
-        ended = distinct - enqueued.waiting
-        ended.update(arrivals.refuse(each) for each in stored if isinstance(each, Refusal))
+        ended = distinct - enqueued.waiting | set(refused)
         with self._services.database.connect() as connection:
             self._tally.add(connection, ended, fresh=False)
         self.expect(enqueued.waiting)

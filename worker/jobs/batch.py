@@ -71,7 +71,7 @@ class Batch:
 
     def fetch(self, job: LeasedJob) -> bytes:
         with self.timed("fetch"):
-            data, self.hashes[job.id] = fetch_photo(self.worker.services.storage, job)
+            data, self.hashes[job.id] = fetch_photo(self.worker.services, job)
         return data
 
     def decode(self, pipeline: Pipeline, data: bytes) -> Photo:

@@ -8,13 +8,16 @@ from db.jobs.ledger import LeasedJob
 from errors.failures import FailureKind
 from models.errors import UnreadablePhotoError
 from worker.errors import explain
+from worker.services import Services
 from worker.storage import Storage, original_key
+from worker.tidying.copies import keep_fetched
 
 BUSY = (429, 502, 503, 504)
 
 
-def fetch_photo(storage: Storage, job: LeasedJob) -> tuple[bytes, str]:
+def fetch_photo(services: Services, job: LeasedJob) -> tuple[bytes, str]:
     """The bytes of the job's version of its object, and their hash."""
+    storage = services.storage
     if kept := job.version if job.key == original_key(job.version) else job.sha256:
         data = _fetch(storage, storage.bucket, original_key(kept), None)
         if hashlib.sha256(data).hexdigest() != kept:
@@ -22,7 +25,7 @@ def fetch_photo(storage: Storage, job: LeasedJob) -> tuple[bytes, str]:
         return data, kept
     data = _fetch(storage, job.bucket, job.key, job.version)
     sha256 = hashlib.sha256(data).hexdigest()
-    storage.keep(original_key(sha256), data)
+    keep_fetched(services, job.id, sha256, data)
     return data, sha256
 
 

@@ -16,6 +16,7 @@ from worker.errors import describe
 from worker.ingest.schedules import run_if_due
 from worker.periodic.morning_report import write_if_due
 from worker.periodic.summaries import store_summaries
+from worker.periodic.tidying import TIDY_EVERY_S, tidy_up
 from worker.periodic.webhook import send_alerts
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class LedgerScheduler(Scheduler):  # type: ignore[misc]
         self._attempt("the morning report", partial(write_if_due, services))
         self._attempt("summing up", partial(store_summaries, services))
         self._attempt("sending alerts", partial(send_alerts, services), every_s=ALERTS_EVERY_S)
+        self._attempt("tidying up", partial(tidy_up, services), every_s=TIDY_EVERY_S)
         for name in names:
             self._attempt(f"schedule {name}", partial(self._run_schedule, name))
         return TICK_S
