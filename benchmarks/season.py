@@ -23,6 +23,10 @@ QUERIES = [
     "SELECT * FROM report.field_status",
     "SELECT * FROM report.alerts WHERE open",
 ]
+TRIAL_QUERIES = [
+    f"SELECT * FROM report.treatment_diseases {ONE}",
+    *(f"SELECT * FROM report.{view}" for view in ("fields", "treatments", "trials")),
+]
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -31,11 +35,15 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def fill(rig: Rig, photo: bytes, **size: int) -> None:
+def fill(rig: Rig, photo: bytes, trial: bool, **size: int) -> None:
     services = rig.services
     ensure_active(services)
     with services.database.begin() as connection:
         connection.exec_driver_sql(Path(__file__).with_suffix(".sql").read_text("utf-8"), size)
+        if trial:
+            connection.exec_driver_sql(
+                Path(__file__).with_name("trial.sql").read_text("utf-8"), size
+            )
         connection.exec_driver_sql("ANALYZE")
         names = field_names(connection)
     print(f"Summing up every survey: {seconds(lambda: summaries.refresh(services.database)):.0f} s")
@@ -60,12 +68,13 @@ def main(
     fields: int = 100,
     surveys: int = 20,
     photos: int = 250,
+    trial: bool = False,
 ) -> None:
     with open_rig() as rig:
         photo = min(folder.glob("*.[jJ][pP][gG]")).read_bytes()
-        fill(rig, photo, fields=fields, surveys=surveys, photos=photos)
+        fill(rig, photo, trial, fields=fields, surveys=surveys, photos=photos)
         print(f"{rig.count('leafscout.leaves'):,} leaves")
-        for query in QUERIES:
+        for query in QUERIES + TRIAL_QUERIES * trial:
             time_query(rig, query)
         out = str(rig.log.with_name("out"))
         for command in (

@@ -15,7 +15,6 @@ from db.rows import Site
 from reports.labels import Box, Point, place_labels
 
 METRES_A_DEGREE = 111_320
-CELL_M = 10
 WIDTH, MOST_HEIGHT, MARGIN, FOOT = 400, 380, 28, 26
 PIN = 26
 LEVELS = ("0 %", "under 5 %", "5 to 15 %", "15 to 40 %", "40 % or more")
@@ -65,9 +64,9 @@ def lay_out(ground: Ground, stops: Sequence[Stop]) -> Map | None:
     everything = [at for _, at in (*sites, *located)] + [at for edge in edges for at in edge]
     if not everything:
         return None
-    project, scale, height = _projection(everything)
+    project, scale, height = _projection(everything, ground.site_width_m)
     # In a wide field a cell is drawn larger than it is, so that it can be seen.
-    cell = min(max(CELL_M * scale, 7), 30)
+    cell = min(max(ground.site_width_m * scale, 7), 30)
     squares, hotspots = defaultdict(list), []
     for site, at in sites:
         squares[level(site.incidence)].append(
@@ -95,7 +94,9 @@ def _positions(things: Iterable[Placed]) -> list[tuple[Placed, Point]]:
     ]
 
 
-def _projection(degrees: Sequence[Point]) -> tuple[Callable[[Point], Point], float, int]:
+def _projection(
+    degrees: Sequence[Point], cell_m: float
+) -> tuple[Callable[[Point], Point], float, int]:
     """From degrees to the map, the map's units to a metre, and its height."""
     east, north = degrees[0]
     shrink = math.cos(math.radians(north))
@@ -107,7 +108,7 @@ def _projection(degrees: Sequence[Point]) -> tuple[Callable[[Point], Point], flo
 
     xs, ys = zip(*map(metres, degrees), strict=True)
     middle_x, middle_y = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
-    across_m, down_m = (max(max(each) - min(each), 3 * CELL_M) for each in (xs, ys))
+    across_m, down_m = (max(max(each) - min(each), 3 * cell_m) for each in (xs, ys))
     scale = min((WIDTH - 2 * MARGIN) / across_m, (MOST_HEIGHT - 2 * MARGIN) / down_m)
     height = round(max(down_m * scale, 3 * PIN)) + 2 * MARGIN
 

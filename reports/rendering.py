@@ -21,10 +21,12 @@ Its `head` is for the link to the stylesheet. The others are parts, to include o
 |---|---|---|---|
 | `overview.html` | `standings` | `sections.read_standings` | `no_fields` |
 | `field.html` | `section` | `sections.read_section` | `field_actions`, `alert_actions`, `records` |
+| `trials.html` | `trial_entries` | `seasons.read_trials` | |
 | `leaf.html` | `specimen` | `evidence.read_specimens` | `leaf_actions` |
 | `photo.html` | `example` | `evidence.read_examples` | `photo_actions` |
 
 `alert_actions` is filled once for each `finding`, a list of open alerts that are one matter.
+`field.html` also has the empty block `treatment_actions`, filled once for each `treatment`.
 `pictures.html` has macros for pages of other kinds, such as `leaf_picture`, `leaf_tiles` and
 `marks_switch`. The stylesheet has `card`, `row`, `button` (with `primary`), `note`, `banner`,
 `scrolls` and `hidden`, and styles forms, tables and the links in `navigation`. Nothing here makes a
@@ -48,7 +50,7 @@ from markupsafe import Markup, escape
 
 from db.queries.stops import Stop
 from db.rows import DonePhoto, LeafRow
-from reports import charts, leaves, maps, pictures, stops, summary, text
+from reports import charts, leaves, maps, pictures, stops, summary, text, treatments, trials
 
 
 class Links(Protocol):
@@ -82,7 +84,7 @@ def make_templates(*more: BaseLoader) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for module in (charts, leaves, maps, pictures, stops, summary):
+    for module in (charts, leaves, maps, pictures, stops, summary, treatments, trials):
         templates.globals[module.__name__.removeprefix("reports.")] = module
     templates.filters |= {
         "day": summary.day_words,

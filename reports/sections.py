@@ -11,12 +11,15 @@ from sqlalchemy import Connection, Engine
 from db.alerts import by_finding, open_alerts
 from db.queries import evidence, surveys
 from db.queries.evidence import Example, Ground, Specimen, Trouble
+from db.queries.seasons import read_treated_diseases
 from db.queries.stops import Stop, read_stops
 from db.queries.surveys import StatusFigures, Survey
 from db.rows import Alert, FieldStatus
 from reports import leaves
+from reports.charts import SEASON
 from reports.inlined import Inlined, inline_pictures
 from reports.pictures import CropReader
+from reports.treatments import SprayDay, by_day
 
 DAYS = 10
 LEAVES = 12
@@ -64,6 +67,8 @@ class Section:
     sampled: Survey | None
     """The one that the map and the charts show: the focus, unless all its photos were targeted."""
     action_threshold_pct: float
+    sprays: list[SprayDay]
+    """Those of the season, the latest first."""
     ground: Ground | None
     troubles: list[Trouble]
     stops: list[Stop]
@@ -193,6 +198,7 @@ def _section(
     examples = evidence.read_examples(connection, chosen, sick_only=True)
     by_photo = {each.photo.photo_id: each for each in examples}
     photos = examples[: allowance.photos_shown]
+    season_start = (day or (focus.counts.day if focus else date.min + SEASON)) - SEASON
     return Section(
         status=status,
         day=day,
@@ -203,6 +209,7 @@ def _section(
         focus=focus,
         sampled=sampled,
         action_threshold_pct=surveys.action_threshold_pct(connection, name),
+        sprays=by_day(read_treated_diseases(connection, name, season_start, day or date.max)),
         ground=evidence.read_ground(connection, name, sampled.counts.day) if sampled else None,
         troubles=evidence.photo_troubles(connection, name, latest),
         stops=stops,

@@ -48,6 +48,7 @@ class Ground:
     sites: list[Site]
     hotspots: set[str]
     idle_cameras: list[Site]
+    site_width_m: float
 
 
 class Trouble(NamedTuple):
@@ -80,7 +81,9 @@ def read_ground(connection: Connection, field: str, day: date) -> Ground:
         FROM leafscout.cameras c JOIN leafscout.fields f ON f.id = c.field_id WHERE f.name = :field
     """
     hot = f"SELECT site FROM leafscout.site_findings WHERE {ON_DAY} AND stands_out"
+    width = "SELECT site_width_m FROM leafscout.sized_fields WHERE field = :field"
     return Ground(
+        site_width_m=connection.scalars(text(width), chosen).one(),
         boundary=read_boundary(connection, field),
         sites=sites,
         hotspots=set(connection.scalars(text(hot), chosen)),

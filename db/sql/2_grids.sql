@@ -72,6 +72,10 @@ END $$;
 
 SELECT leafscout.fit_sites(id) FROM leafscout.fields;
 
+CREATE VIEW leafscout.sized_fields AS
+SELECT f.id AS field_id, f.name AS field, coalesce(g.site_width_m, 10) AS site_width_m
+FROM leafscout.fields f LEFT JOIN leafscout.site_grids g ON g.field_id = f.id;
+
 -- The site that holds a position in a small plot. A drone's frame is about as wide as the drone is
 -- high, so sites double in width until one holds a frame. GPS strays by metres, so a position up to
 -- 10 m outside the plot counts at the nearest site. One further out has no site in the plot.

@@ -29,10 +29,10 @@ SELECT
     f.name AS field, f.farm, c.variety, c.planted_on, c.harvest_on, c.trial, c.treatment,
     c.replicate, coalesce(c.attributes, '{}') AS attributes, f.time_zone, f.survey_every_days,
     f.action_threshold_pct, f.watched, leafscout.area_m2(f.id) AS area_m2,
-    coalesce(g.site_width_m, 10) AS site_width_m, f.synthetic
+    s.site_width_m, f.synthetic
 FROM leafscout.fields f
 LEFT JOIN leafscout.crops c ON c.field_id = f.id AND c.is_latest
-LEFT JOIN leafscout.site_grids g ON g.field_id = f.id
+JOIN leafscout.sized_fields s ON s.field_id = f.id
 WHERE f.id <> 0
 ORDER BY lower(f.name);
 

@@ -5,7 +5,7 @@
 -- trial, and its ordinary fields with a variety are another, which is not `designed`.
 CREATE VIEW leafscout.trial_members AS
 SELECT
-    field_id, field, days AS crop_days, synthetic, variety, treatment, replicate, designed,
+    field_id, field, days AS crop_days, is_latest, synthetic, variety, treatment, replicate, designed,
     jsonb_build_array(lower(variety), lower(treatment))::text AS entry,
     min(name) OVER season AS trial, min(planted_on) OVER season AS planted_on,
     count(replicate) OVER season > 0 AS has_blocks

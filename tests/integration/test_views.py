@@ -13,6 +13,7 @@ from db.jobs import bundles, ledger
 from db.queries.selection import Amendment, Selection, amend
 from models.photo.metadata import Metadata
 from tests.support.records import MINUTE, ask, leaf, on_day, queue, review, site, store
+from tests.support.seasons import plant, spray
 
 ESTIMATES = "incidence, incidence_low, incidence_high, severity_mean_all_leaves_pct"
 
@@ -276,6 +277,8 @@ def test_each_query_in_the_manual_finds_its_rows(connection):
             store(connection, [leaves], camera=str(camera), metadata=on_day(day), quality="blurred")
     store(connection, [site(0, 40)], field="clean")
     review(connection, 1, "healthy", sampled=True)
+    spray(connection, 0)
+    plant(connection, "trial", "Roma", replicate="1")
     manual = (Path(__file__).parents[2] / "docs/sql.md").read_text()
     queries = re.findall(r"```sql\n(.*?)```", manual, re.S)
     assert len(queries) >= 12

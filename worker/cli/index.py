@@ -64,6 +64,7 @@ COMMANDS = {
     ),
     "bundles": ("bundles", "List and activate bundles."),
     "fields": ("fields", "List, import, describe, rename, merge and remove fields."),
+    "treatments": ("treatments", "List, add, import and remove sprays and other treatments."),
     "schedules": ("schedules", "List, add, run and remove scheduled scans."),
 }
 """Each command's file in this folder, and its line in the help."""

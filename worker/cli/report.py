@@ -9,13 +9,12 @@ from typer import Typer
 
 from db.fields import describe_fields
 from errors import LeafscoutError
-from reports.page import render_page
 from reports.sections import OfflineSection
 from reports.summary import summary_lines
 from reports.text import printable, slug
 from worker.cli.options import Fields, ReportPath, example
 from worker.fields import FieldRegistry
-from worker.periodic.morning_report import sections_of
+from worker.periodic.morning_report import page_of, sections_of
 from worker.services import Services
 from worker.settings import read_settings
 
@@ -43,7 +42,7 @@ def report(
         chosen = FieldRegistry(connection).stored_names(names)
         if not any(each.photos for each in describe_fields(connection)):
             raise LeafscoutError("there are no photos to report on: run `leafscout scan` first")
-    _write(sections_of(services, dict.fromkeys(chosen)), path)
+    _write(services, sections_of(services, dict.fromkeys(chosen)), path)
 
 
 def summarise(services: Services, days: Mapping[str, Collection[date]], path: Path) -> None:
@@ -52,9 +51,9 @@ def summarise(services: Services, days: Mapping[str, Collection[date]], path: Pa
     for each in reversed(sections):
         print(*summary_lines(each.status.field, each.surveys, each.troubles, each.alerts), sep="\n")
     print(flush=True)
-    _write(sections, path)
+    _write(services, sections, path)
 
 
-def _write(sections: Iterable[OfflineSection], path: Path) -> None:
-    path.write_text(render_page(sections, datetime.now().astimezone()), "utf-8")
+def _write(services: Services, sections: Iterable[OfflineSection], path: Path) -> None:
+    path.write_text(page_of(services, sections, datetime.now().astimezone()), "utf-8")
     print(f"Report: {printable(str(path))}")

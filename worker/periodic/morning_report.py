@@ -1,7 +1,7 @@
 """Builds a report from the database and the bucket, and writes one each morning."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime, time, timedelta
 from functools import partial
 
@@ -9,6 +9,7 @@ from tzlocal import get_localzone
 
 from db import alerts, summaries
 from db.fields import field_names
+from db.queries.seasons import read_trials
 from reports.page import render_page
 from reports.sections import OfflineSection, read_sections
 from worker.originals import read_crops
@@ -28,6 +29,14 @@ def sections_of(
     return read_sections(services.database, days, partial(read_crops, services.storage))
 
 
+def page_of(services: Services, sections: Iterable[OfflineSection], made_at: datetime) -> str:
+    """The sections' report, with the trials that their fields are plots of."""
+    shown = list(sections)
+    with services.database.connect() as connection:
+        trials = read_trials(connection, [each.status.field for each in shown])
+    return render_page(shown, made_at, trials)
+
+
 def last_due(at: time, now: datetime) -> datetime:
     """A time that daylight saving skips comes an hour later; one that it repeats, once."""
     today, yesterday = (
@@ -44,7 +53,7 @@ def write_if_due(services: Services) -> None:
     with services.database.begin() as connection:
         if not alerts.claim_report(connection, due_at):
             return
-        page = render_page(sections_of(services, {}), now)
+        page = page_of(services, sections_of(services, {}), now)
         for name in (due_at.date(), "latest"):
             services.storage.put_page(f"{REPORTS}{name}.html", page)
     log.info("wrote s3://%s/%s%s.html", services.storage.bucket, REPORTS, due_at.date())
