@@ -70,6 +70,8 @@ class Alert(NamedTuple):
     synthetic: bool
     unlikely_date: bool
     refusal: str | None
+    held: bool
+    likeliest_causes: list[str] | None
 
 
 class SurveyCounts(NamedTuple):

@@ -1,15 +1,17 @@
 """Stored sums of each field's days, which keep the views quick. They can all be made again.
 
-The `summarise_` functions in `db/sql/4_summaries.sql` compute them, with each table's columns in
+The `summarise_` functions in `db/sql` compute them, with each table's columns in
 this order.
 """
 
+from collections.abc import Collection
 from datetime import date, datetime, timedelta
 
 from sqlalchemy import (
     ARRAY,
     BigInteger,
     Connection,
+    Double,
     Engine,
     Index,
     Integer,
@@ -21,7 +23,10 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
+from db import held_alerts
+from db.schema import brief_transaction
 from db.tables import SCHEMA, Id, Now, Table, Upload, part_of
+from db.tables.base import Names
 
 SUMMARY_LOCK = 0x1EAF_0005
 
@@ -36,6 +41,8 @@ class Change(Table):
     field_id: Mapped[int] = mapped_column(BigInteger)
     day: Mapped[date]
     changed_at: Mapped[Now]
+    retracts: Mapped[bool] = mapped_column(server_default="false")
+    """It takes back something that a diagnosed photo showed, as a review or an amendment can."""
 
 
 class OfSurvey:
@@ -84,6 +91,7 @@ class SurveySummary(OfSurvey, Table):
     second_last_arrived_at: Mapped[datetime | None]
     """Of its sampled shots. Two of them have arrived since any moment up to this one."""
     has_old_date: Mapped[bool]
+    alerts_are_held: Mapped[bool]
 
 
 class DiseaseSummary(OfSurvey, Table):
@@ -102,43 +110,90 @@ class DiseaseSummary(OfSurvey, Table):
     severity_p90_affected_leaves_pct: Mapped[float | None]
     severity_index: Mapped[float | None]
     severity_histogram: Mapped[list[int] | None] = mapped_column(ARRAY(Integer))
-    false_alarm_share: Mapped[float]
-    beyond_false_alarms: Mapped[bool]
+    bundles_false_alarms: Mapped[float]
+    has_three_leaves: Mapped[bool]
     leaf_id: Mapped[int | None] = mapped_column(BigInteger)
-    credible: Mapped[bool]
-    singled_out: Mapped[bool]
-    """A person named it, a targeted photo shows it, or one photo has a focus of it."""
+    seen_clearly: Mapped[bool]
+    """It was named confidently, twice in one photo, or at three sites."""
+    picked_by_a_person: Mapped[bool]
+    """A person named it, or a targeted photo shows it."""
     distinct_leaves: Mapped[float | None]
     """The assessed leaves, with each site counted once."""
+    bundle_id: Mapped[str]
+    """Of the survey's bundles, the one with the most false alarms."""
+    focus_limit: Mapped[float]
+    """Some photo has a focus of it, if false alarms are below this share."""
+    causes: Mapped[Names | None]
+    cause_shares: Mapped[list[float] | None] = mapped_column(ARRAY(Double))
+    likeliest_causes: Mapped[Names | None]
+    leaves_in_sample: Mapped[int]
+    corrected_incidence: Mapped[float | None]
+    corrected_incidence_low: Mapped[float | None]
+    corrected_incidence_high: Mapped[float | None]
     severity_effective_leaves: Mapped[float | None]
     """What `effective_leaves` is to the incidence, this is to the mean severity of all leaves."""
 
 
-def refresh(engine: Engine, quiet_for: timedelta = timedelta()) -> None:
-    """Store the sums of the days that changed, unless they are still changing."""
+class ErrorSummary(Table):
+    """Of a day's randomly drawn, reviewed leaves, how many a measure applies to and holds for."""
+
+    __tablename__ = "error_summaries"
+
+    field_id: Mapped[int] = part_of("fields.id", primary_key=True)
+    day: Mapped[date] = mapped_column(primary_key=True)
+    bundle: Mapped[str] = mapped_column(primary_key=True)
+    measure: Mapped[str] = mapped_column(primary_key=True)
+    leaves: Mapped[int]
+    happened: Mapped[int]
+
+
+def refresh(
+    engine: Engine, quiet_for: timedelta = timedelta(), scanned: Collection[str] = ()
+) -> None:
+    """Store the sums of the days that changed, unless they are still changing.
+
+    Then hold the alerts of the surveys that are complete. A scan that has ended names its fields in
+    `scanned`, so that theirs need not settle first.
+    """
     changed = select(Change.field_id, Change.day).group_by(Change.field_id, Change.day)
     with engine.connect() as connection:
         days = connection.execute(
             changed.having(func.max(Change.changed_at) <= func.now() - quiet_for)
         ).all()
     for field_id, day in days:
-        with engine.begin() as connection:
-            # Whoever holds the lock is doing the same, and the views are right meanwhile.
-            if not connection.scalar(select(func.pg_try_advisory_xact_lock(SUMMARY_LOCK))):
+        with brief_transaction(engine) as connection:
+            if not _take_turn(connection, wait=bool(scanned)):
                 return
             # A change that commits after this statement stays noted.
             noted = delete(Change).where(Change.field_id == field_id, Change.day == day)
-            if connection.execute(noted).rowcount:
+            if retractions := connection.scalars(noted.returning(Change.retracts)).all():
                 connection.execute(_REPLACE, {"field": field_id, "day": day})
+            if any(retractions):
+                held_alerts.release(connection, field_id, day)
+    with brief_transaction(engine) as connection:
+        if _take_turn(connection, wait=bool(scanned)):
+            held_alerts.hold(connection, scanned)
+
+
+def _take_turn(connection: Connection, wait: bool) -> bool:
+    """Whoever has the lock is doing the same work, and the views are right meanwhile."""
+    if wait:
+        connection.execute(select(func.pg_advisory_xact_lock(SUMMARY_LOCK)))
+    return wait or bool(connection.scalar(select(func.pg_try_advisory_xact_lock(SUMMARY_LOCK))))
 
 
 def rebuild(connection: Connection) -> None:
     """Date every photo and sum up every day again, after the rules for either have changed."""
     connection.execute(text(f"UPDATE {SCHEMA}.uploads SET day = day"))
-    for table in (Change, SiteSummary, SurveySummary, DiseaseSummary):
+    for retraction in connection.execute(
+        select(Change.field_id, Change.day).where(Change.retracts)
+    ):
+        held_alerts.release(connection, *retraction)
+    for table in (Change, SiteSummary, SurveySummary, DiseaseSummary, ErrorSummary):
         connection.execute(delete(table))
     for field_id, day in connection.execute(select(Upload.field_id, Upload.day).distinct()).all():
         connection.execute(_REPLACE, {"field": field_id, "day": day})
+    held_alerts.hold(connection)
 
 
 _REPLACE = text(
@@ -148,6 +203,6 @@ _REPLACE = text(
         INSERT INTO {SCHEMA}.{kind}_summaries
         SELECT * FROM {SCHEMA}.summarise_{kind}s(:field, :day);
         """
-        for kind in ("site", "survey", "disease")
+        for kind in ("site", "survey", "disease", "error")
     )
 )

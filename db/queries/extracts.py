@@ -55,10 +55,9 @@ def stream_examples(
     """
     for some in _stream(connection, photos, selection).scalars().partitions(EXAMPLES_AT_ONCE):
         examples = {each.photo.photo_id: each for each in read_examples(connection, some)}
-        for box in (
-            read_rows(connection, LeafRow, _NO_LEAF, ids=list(some)) if reviewed_only else []
-        ):
-            examples[box.photo_id].leaves.append(box)
+        if reviewed_only:
+            for box in read_rows(connection, LeafRow, _NO_LEAF, ids=list(some)):
+                examples[box.photo_id].leaves.append(box)
         yield from examples.values()
 
 

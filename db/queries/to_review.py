@@ -24,8 +24,13 @@ SURE_FROM = 0.8
 Item = TypeVar("Item")
 
 _RECENT_PHOTOS = """
-    SELECT result_id, field, site, weight FROM leafscout.weighted_photos
-    WHERE field_id = :field_id AND day >= :first_day AND {} ORDER BY random() LIMIT :photos
+    SELECT * FROM (
+        SELECT
+            result_id, field, site, weight, dense_rank() OVER (ORDER BY day DESC) AS recency,
+            row_number() OVER (PARTITION BY day ORDER BY random()) AS place
+        FROM leafscout.weighted_photos WHERE field_id = :field_id AND day >= :first_day AND {}
+    ) shuffled
+    WHERE place * recency <= :photos
 """
 
 
@@ -68,7 +73,8 @@ def leaves_behind(connection: Connection, alerts: Sequence[Alert]) -> list[LeafR
 def sample_leaves(connection: Connection, fields: Collection[str], count: int) -> list[LeafRow]:
     """`count` leaves of each field, drawn at random from those that the networks assessed lately.
 
-    Each site counts once, as in incidence. The fields take turns, and any first part of the list
+    Within a survey each site counts once, as in incidence. Most leaves come from the latest day, so
+    that they suffice to correct its figures. The fields take turns, and any first part of the list
     is a random sample too. Save the answers with `sampled=True`.
 
     A leaf that was reviewed for another reason can be drawn. Such leaves are the likeliest to be
@@ -82,7 +88,7 @@ def sample_leaves(connection: Connection, fields: Collection[str], count: int) -
         ) l
         WHERE l.correction_id IS NULL
             OR NOT (SELECT sampled FROM leafscout.corrections WHERE id = l.correction_id)
-        ORDER BY -ln(1 - random()) / weight LIMIT :count
+        ORDER BY -ln(1 - random()) * recency ^ 2 / weight LIMIT :count
     """)
     sizes = {"count": count, "photos": max(FEWEST_PHOTOS, PHOTOS_A_LEAF * count)}
     drawn = [

@@ -88,35 +88,6 @@ RETURN (
     ) AS variance
 );
 
--- A bundle's false alarms are measured on other farms, and this one's may be two points higher.
-CREATE FUNCTION leafscout.false_alarm_ceiling(false_alarms float8) RETURNS float8
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN false_alarms + 0.02;
-
--- Whether an incidence is too high to be the networks' false alarms. The test is far stricter than
--- the 95 % interval, since a farm makes it a thousand times a month.
-CREATE FUNCTION leafscout.beyond_false_alarms(
-    incidence float8, leaves float8, false_alarms float8
-) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN report.wilson(incidence, leaves, -4) > false_alarms
-    AND incidence > leafscout.false_alarm_ceiling(false_alarms);
-
--- Whether one photo has more suspect leaves than false alarms would put at any of a survey's sites.
--- By Chernoff's bound on the binomial tail, fewer than one healthy survey in 20 has such a photo,
--- even if its false alarms are at their ceiling and all resemble one disease.
-CREATE FUNCTION leafscout.is_focus(
-    suspects float8, assessed float8, false_alarms float8, sites float8
-) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (
-    SELECT CASE WHEN suspects <= expected THEN false ELSE
-        suspects * ln(suspects / expected)
-            + others * ln(greatest(others, 1) / (assessed - expected)) > ln(20 * sites)
-    END
-    FROM (
-        SELECT assessed * leafscout.false_alarm_ceiling(false_alarms), assessed - suspects
-    ) leaves (expected, others)
-);
-
 -- The severity below which a given share of the weight lies. Severities come sorted.
 CREATE FUNCTION leafscout.weighted_percentile(severities float8[], weights float8[], share float8)
 RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE STRICT

@@ -181,31 +181,3 @@ FROM leafscout.counted_photos p
 JOIN leafscout.judged_leaves l USING (result_id)
 JOIN leafscout.lesions s USING (leaf_id)
 WHERE NOT l.reviewed OR l.severity_pct > 0;
-
-CREATE OR REPLACE VIEW report.error_rates AS
-SELECT
-    f.farm, r.bundle_id AS bundle, m.measure, count(*) AS leaves_reviewed,
-    avg(m.happened::int)::float8 AS share,
-    leafscout.interval_low(avg(m.happened::int), count(*)) AS share_low,
-    leafscout.interval_high(avg(m.happened::int), count(*)) AS share_high,
-    f.synthetic
-FROM leafscout.corrections c
-JOIN leafscout.leaves l ON l.correction_id = c.id
-JOIN leafscout.results r ON r.id = l.result_id
-JOIN leafscout.photos p ON p.sha256 = c.sha256
-JOIN leafscout.uploads u ON u.id = p.upload_id
-JOIN leafscout.fields f ON f.id = u.field_id
-CROSS JOIN LATERAL (VALUES
-    ('healthy_called_diseased', c.diagnosis = 'healthy', l.diagnosis IS DISTINCT FROM 'healthy'),
-    (
-        'diseased_called_healthy', c.outcome = 'diseased' OR c.diagnosis <> 'healthy',
-        l.diagnosis IS NOT DISTINCT FROM 'healthy'
-    ),
-    (
-        'right_among_diagnosed',
-        l.outcome = 'diagnosed' AND c.outcome IN ('diagnosed', 'not_tomato', 'no_leaf'),
-        l.diagnosis IS NOT DISTINCT FROM c.diagnosis
-    )
-) m (measure, applies, happened)
-WHERE c.sampled AND m.applies AND leafscout.is_assessed(l.outcome)
-GROUP BY f.farm, r.bundle_id, m.measure, f.synthetic;

@@ -1,67 +1,8 @@
--- A field's day is summed up by the three `summarise_` functions, and `db/summaries.py` keeps their
--- rows in tables. Whatever changes a day notes it in `changes`, in the same transaction. The
--- `current_` views read the tables for the other days and call the functions for those, so they
--- never lag.
-
-CREATE FUNCTION leafscout.note_changed_uploads() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    IF TG_OP <> 'INSERT' THEN
-        INSERT INTO leafscout.changes (field_id, day) SELECT DISTINCT field_id, day FROM before;
-    END IF;
-    IF TG_OP <> 'DELETE' THEN
-        INSERT INTO leafscout.changes (field_id, day) SELECT DISTINCT field_id, day FROM after;
-    END IF;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER added AFTER INSERT ON leafscout.uploads REFERENCING NEW TABLE AS after
-EXECUTE FUNCTION leafscout.note_changed_uploads();
-
--- This also covers each job that is done, since its commit updates its upload.
-CREATE TRIGGER altered AFTER UPDATE ON leafscout.uploads
-REFERENCING OLD TABLE AS before NEW TABLE AS after
-EXECUTE FUNCTION leafscout.note_changed_uploads();
-
-CREATE TRIGGER removed AFTER DELETE ON leafscout.uploads REFERENCING OLD TABLE AS before
-EXECUTE FUNCTION leafscout.note_changed_uploads();
-
-CREATE FUNCTION leafscout.note_changed_photo() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    IF TG_TABLE_NAME = 'jobs' THEN
-        INSERT INTO leafscout.changes (field_id, day)
-        SELECT field_id, day FROM leafscout.uploads WHERE id = NEW.upload_id;
-    ELSE
-        INSERT INTO leafscout.changes (field_id, day)
-        SELECT field_id, day FROM leafscout.uploads WHERE sha256 IN (NEW.sha256, OLD.sha256);
-    END IF;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER failing AFTER UPDATE OF state ON leafscout.jobs
-FOR EACH ROW WHEN ((OLD.state = 'failed') <> (NEW.state = 'failed'))
-EXECUTE FUNCTION leafscout.note_changed_photo();
-
-CREATE TRIGGER correcting AFTER INSERT OR UPDATE OR DELETE ON leafscout.corrections
-FOR EACH ROW EXECUTE FUNCTION leafscout.note_changed_photo();
-
--- A site's photos show the same leaves again, so they share a weight of 1. Photos aimed at sick
--- plants are no sample, and have none.
-CREATE VIEW leafscout.weighted_photos AS
-SELECT *, CASE WHEN sampled THEN
-    1::float8 / count(*) FILTER (WHERE sampled) OVER (PARTITION BY field_id, day, method, site)
-END AS weight
-FROM (SELECT *, state = 'done' AND NOT targeted AS sampled FROM leafscout.counted_photos) p;
-
--- A survey has a cast if most of its sites do or, where it has only targeted photos, most of those.
--- A photo with no leaf cannot show one.
-CREATE VIEW leafscout.lit_photos AS
-SELECT *, coalesce(
-    sum(weight * vote) OVER survey, sum(vote) OVER survey, 0
-) > 1e-9 AS survey_has_cast
-FROM leafscout.weighted_photos CROSS JOIN LATERAL (
-    SELECT CASE WHEN quality = 'colour_cast' THEN 1 WHEN quality <> 'no_leaves' THEN -1 END AS vote
-) light
-WINDOW survey AS (PARTITION BY field_id, day, method);
+-- A field's day is summed up by the `summarise_` functions, and `db/summaries.py` keeps their rows
+-- in tables. The views at the end call the functions for the days that have changed, and read the
+-- tables for the others, so they never lag.
+--
+-- No sum depends on another day, or on a farm's error rates. Views apply those.
 
 -- `OFFSET 0` below makes each photo look up its own leaves, whatever the tables' statistics say.
 -- `ROWS 3` tells Postgres that a function is cheap, so that it spends no time on compiling a view.
@@ -123,7 +64,8 @@ BEGIN ATOMIC
         END,
         max(arrived_at) FILTER (WHERE l.sick > 0 OR state = 'failed'),
         (array_agg(arrived_at ORDER BY arrived_at DESC) FILTER (WHERE sampled AND first_of_shot))[2],
-        coalesce(bool_or(date_doubt = 'old_date'), false)
+        coalesce(bool_or(date_doubt = 'old_date'), false),
+        false
     FROM (
         -- Two files of one shot, and frames of one view, are a single look at the crop.
         SELECT *, 1 = row_number() OVER (
@@ -162,7 +104,7 @@ BEGIN ATOMIC
     ), sick AS MATERIALIZED (
         SELECT p.*, l.* FROM photos p CROSS JOIN LATERAL (
             SELECT
-                leaf_id, disease, confidence, severity_pct, reviewed,
+                leaf_id, disease, confidence, severity_pct, reviewed, candidates, ranked,
                 disease <> 'unidentified' OR reviewed AS is_named,
                 CASE WHEN (ranked -> 0 ->> 1)::float8 >= 0.5 THEN ranked -> 0 ->> 0 END AS probable
             FROM leafscout.judged_leaves
@@ -174,7 +116,8 @@ BEGIN ATOMIC
         -- A survey has several bundles only if photos came both before and after an activation.
         SELECT
             method, disease, bool_or(disease <> ALL (without_lesions)) AS rated,
-            max(false_alarm_share) AS false_alarm_share
+            max(false_alarm_share) AS false_alarm_share,
+            (array_agg(b.id ORDER BY false_alarm_share DESC, b.id))[1] AS bundle
         FROM (
             SELECT method, bundle, array_agg(DISTINCT disease) FILTER (WHERE reviewed) AS corrected
             FROM photos LEFT JOIN sick USING (method, bundle, photo_id) GROUP BY method, bundle
@@ -207,7 +150,7 @@ BEGIN ATOMIC
     ), suspected AS (
         -- Targeted photos count here. So do unnamed leaves, under any class that they probably have.
         SELECT
-            method, site, result_id, bundle, suspect, count(*) AS suspects,
+            method, site, result_id, suspect, count(*) AS suspects,
             count(*) FILTER (WHERE is_named) AS named,
             bool_or(is_named AND (reviewed OR targeted)) AS picked_by_a_person,
             coalesce(max(confidence) FILTER (WHERE is_named), 0) AS confidence,
@@ -217,29 +160,50 @@ BEGIN ATOMIC
             SELECT coalesce(CASE WHEN NOT is_named THEN probable END, disease) AS suspect
         ) s
         WHERE trusted OR reviewed
-        GROUP BY method, site, result_id, bundle, suspect
+        GROUP BY method, site, result_id, suspect
     ), sightings AS (
         SELECT
             method, suspect AS disease,
-            (array_agg(leaf_id ORDER BY confidence DESC, is_focus DESC, suspects DESC, leaf_id))[1]
-                AS leaf_id,
-            max(confidence) >= 0.9 OR max(named) >= 2 OR bool_or(is_focus)
-                OR count(DISTINCT site) FILTER (WHERE named > 0) >= 3 AS credible,
-            bool_or(is_focus OR picked_by_a_person) AS singled_out
+            (array_agg(
+                leaf_id ORDER BY confidence DESC, focus_limit DESC, suspects DESC, leaf_id
+            ))[1] AS leaf_id,
+            max(confidence) >= 0.9 OR max(named) >= 2
+                OR count(DISTINCT site) FILTER (WHERE named > 0) >= 3 AS seen_clearly,
+            bool_or(picked_by_a_person) AS picked_by_a_person,
+            max(focus_limit) AS focus_limit
         FROM suspected s
-        JOIN leafscout.bundles b ON b.id = s.bundle
         JOIN (SELECT method, count(DISTINCT site) AS sites FROM photos GROUP BY method) looked_at
             USING (method)
         CROSS JOIN LATERAL (
-            SELECT CASE WHEN suspects < 3 THEN false ELSE (
+            SELECT CASE WHEN suspects < 3 THEN 0 ELSE (
                 -- Where most leaves are set aside, the sick-looking ones are what is left over.
-                SELECT 2 * count(*) FILTER (WHERE assessed) >= count(*) AND leafscout.is_focus(
-                    suspects, count(*) FILTER (WHERE assessed), b.false_alarm_share, looked_at.sites
-                )
+                SELECT CASE WHEN 2 * count(*) FILTER (WHERE assessed) < count(*) THEN 0 ELSE
+                    leafscout.focus_limit(suspects, count(*) FILTER (WHERE assessed), looked_at.sites)
+                END
                 FROM leafscout.judged_leaves WHERE result_id = s.result_id
-            ) END AS is_focus OFFSET 0
+            ) END AS focus_limit OFFSET 0
         ) photo
         GROUP BY method, suspect
+    ), votes AS (
+        -- Close-ups name a cause best, so a targeted photo counts as a site of its own.
+        SELECT
+            method, d.disease, cause, sum(coalesce(weight, 1) * share) AS votes
+        FROM sick
+        CROSS JOIN leafscout.cause_shares(sick.disease, candidates, ranked)
+        CROSS JOIN LATERAL (VALUES (disease), ('any_disease')) d (disease)
+        WHERE d.disease IN ('any_disease', 'unidentified') AND (trusted OR reviewed)
+        GROUP BY method, d.disease, cause
+    ), pooled AS (
+        SELECT
+            method, disease, array_agg(cause ORDER BY share DESC, cause) AS causes,
+            array_agg(share ORDER BY share DESC, cause) AS shares
+        FROM (
+            SELECT *, leafscout.share(votes, sum(votes) OVER (PARTITION BY method, disease)) AS share
+            FROM votes
+        ) shared
+        GROUP BY method, disease
+    ), reviews AS MATERIALIZED (
+        SELECT * FROM leafscout.count_reviews(the_field, the_day)
     )
     SELECT
         the_field, the_day, method, disease,
@@ -259,10 +223,12 @@ BEGIN ATOMIC
         ) END,
         known.false_alarm_share,
         -- Wilson's formula makes too much of one or two leaves.
-        coalesce(sums.affected >= 3, false)
-            AND leafscout.beyond_false_alarms(e.incidence, e.effective_leaves, false_alarm_share),
-        sightings.leaf_id, coalesce(sightings.credible, false),
-        coalesce(sightings.singled_out, false), sums.assessed,
+        coalesce(sums.affected >= 3, false),
+        sightings.leaf_id, coalesce(sightings.seen_clearly, false),
+        coalesce(sightings.picked_by_a_person, false), sums.assessed,
+        known.bundle, coalesce(sightings.focus_limit, 0),
+        pooled.causes, pooled.shares, leafscout.short_list(pooled.causes, pooled.shares),
+        coalesce(corrected.sampled, 0), corrected.incidence, corrected.low, corrected.high,
         -- Where severities do not vary, as with no disease, any leaf unseen may be wholly covered.
         coalesce(
             leafscout.severity_leaves(sums.severity_by_site, sums.assessed_by_site, spread.squares),
@@ -272,6 +238,7 @@ BEGIN ATOMIC
     LEFT JOIN found USING (method, disease)
     LEFT JOIN spread USING (method, disease)
     LEFT JOIN sightings USING (method, disease)
+    LEFT JOIN pooled USING (method, disease)
     CROSS JOIN LATERAL (
         SELECT
             count(*) AS sites, sum(assessed) AS assessed, sum(y) AS affected,
@@ -285,16 +252,23 @@ BEGIN ATOMIC
     CROSS JOIN LATERAL (
         SELECT CASE WHEN known.rated AND (found.leaves IS NULL OR found.rated > 0)
             THEN sums.assessed END AS over
-    ) rating;
+    ) rating
+    LEFT JOIN LATERAL (
+        SELECT c.*
+        FROM (SELECT counts FROM reviews WHERE reviews.method = known.method OFFSET 0) reviewed,
+            leafscout.correct_incidence(known.disease, counts, e.effective_leaves, sums.sites) c
+    ) corrected ON true;
 END;
 
--- Makes the views `current_sites`, `current_surveys` and `current_diseases`.
 DO $$
-DECLARE kind text;
+DECLARE kind text; view text;
 BEGIN
-FOREACH kind IN ARRAY ARRAY['site', 'survey', 'disease'] LOOP
+FOR kind, view IN VALUES
+    ('site', 'current_sites'), ('survey', 'current_surveys'), ('disease', 'counted_diseases'),
+    ('error', 'current_errors')
+LOOP
     EXECUTE format($view$
-        CREATE VIEW leafscout.current_%1$ss AS
+        CREATE VIEW leafscout.%2$s AS
         SELECT f.name AS field, f.synthetic, s.*
         FROM leafscout.fields f JOIN leafscout.%1$s_summaries s ON s.field_id = f.id
         WHERE NOT EXISTS (
@@ -305,6 +279,6 @@ FOREACH kind IN ARRAY ARRAY['site', 'survey', 'disease'] LOOP
         FROM leafscout.fields f
         CROSS JOIN LATERAL (SELECT DISTINCT day FROM leafscout.changes WHERE field_id = f.id) c
         CROSS JOIN leafscout.summarise_%1$ss(f.id, c.day) s
-    $view$, kind);
+    $view$, kind, view);
 END LOOP;
 END $$;

@@ -1,13 +1,23 @@
 -- Each survey's status and diseases.
 
+CREATE FUNCTION leafscout.is_provisional(photos_waiting int, last_event_at timestamptz)
+RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
+RETURN photos_waiting > 0 OR coalesce(last_event_at > now() - interval '10 minutes', false);
+
+-- A photo that waits stands on its day of upload, so an earlier day may not know that more will come.
+CREATE FUNCTION leafscout.is_settled(provisional boolean, last_result_at timestamptz)
+RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
+RETURN NOT provisional AND last_result_at < now() - interval '2 minutes';
+
 -- A survey that `is_comparable` can close an earlier one's alerts, and be the start of a rise. One
 -- photo alone never can, whatever its date.
 CREATE VIEW leafscout.covered_surveys AS
 SELECT
     *,
-    photos_waiting > 0 OR coalesce(last_event_at > now() - interval '10 minutes', false)
-        AS provisional,
+    leafscout.is_provisional(photos_waiting, last_event_at) AS provisional,
     inconclusive_reason IS NOT NULL AS inconclusive,
+    -- Failed photos leave a part of the field unseen, but cast no doubt on the leaves that were seen.
+    NOT colour_cast AND mostly_unassessed IS NULL AND NOT too_few_leaves AS is_measured,
     inconclusive_reason IS NULL AND second_last_arrived_at IS NOT NULL AS is_comparable
 FROM leafscout.current_surveys CROSS JOIN LATERAL (
     -- Each cause can bring about those below it.
@@ -59,6 +69,8 @@ SELECT
     severity_mean_affected_leaves_pct, severity_median_affected_leaves_pct,
     severity_p90_affected_leaves_pct, severity_index, severity_histogram, false_alarm_share,
     beyond_false_alarms, leaf_id, credible, incidence_low, incidence_high,
+    seen_clearly, focus_limit, likeliest_causes, leaves_in_sample,
+    corrected_incidence, corrected_incidence_low, corrected_incidence_high, s.is_measured,
     s.leaves_assessed, s.photos_done, s.photos_failed, s.photos_waiting, s.provisional,
     s.inconclusive, s.is_comparable, s.last_result_at, s.severity_is_estimate, s.bundle,
     NOT s.colour_cast AND s.mostly_unassessed IS NULL AND (found OR credible AND s.too_few_leaves)
@@ -74,8 +86,16 @@ SELECT
     severity_median_affected_leaves_pct, severity_p90_affected_leaves_pct, severity_index,
     severity_histogram, severity_is_estimate,
     photos_done, photos_failed, photos_waiting, provisional, inconclusive,
-    synthetic, bundle, found
+    synthetic, bundle, found, false_alarm_share, likeliest_causes, leaves_in_sample,
+    corrected_incidence, corrected_incidence_low, corrected_incidence_high
 FROM leafscout.findings;
+
+CREATE OR REPLACE VIEW report.survey_causes AS
+SELECT
+    field, day, method, cause, share_of_sick_leaves, cause = ANY (likeliest_causes) AS is_likely,
+    synthetic
+FROM leafscout.counted_diseases, unnest(causes, cause_shares) AS pooled (cause, share_of_sick_leaves)
+WHERE disease = 'any_disease';
 
 CREATE VIEW leafscout.judged_surveys AS
 SELECT

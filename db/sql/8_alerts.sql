@@ -34,47 +34,93 @@ WINDOW
         RANGE BETWEEN UNBOUNDED PRECEDING AND '14 days' PRECEDING
     );
 
+-- One photo is no survey, so it puts off none that is due, unless it is all that a field's only
+-- fixed camera ever sends in a day.
 CREATE VIEW leafscout.field_days AS
 SELECT
     f.*, f.name AS field, s.last_day, leafscout.today_in(f.time_zone) AS today,
-    greatest(s.last_day, f.planted_on) + f.survey_every_days AS due_on
+    coalesce(greatest(s.surveyed_on, f.planted_on), s.first_day) + f.survey_every_days AS due_on
 FROM leafscout.planted_fields f
 CROSS JOIN LATERAL (
-    SELECT max(day) FILTER (WHERE photos_done > 0) AS last_day FROM leafscout.current_surveys
-    WHERE field_id = f.id
+    SELECT
+        min(day) AS first_day, max(day) AS last_day,
+        coalesce(
+            max(day) FILTER (WHERE second_last_arrived_at IS NOT NULL),
+            max(day) FILTER (WHERE method = 'fixed_camera')
+        ) AS surveyed_on
+    FROM leafscout.current_surveys WHERE field_id = f.id AND photos_done > 0
 ) s;
+
+-- Each finding, once for each kind of alert. `qualifies` says whether its figures would raise that
+-- kind in a field that watches every disease, and has an action threshold of 0.
+CREATE VIEW leafscout.possible_alerts AS
+SELECT d.*, k.*
+FROM leafscout.changing_findings d
+CROSS JOIN LATERAL (VALUES
+    ('go_and_check', credible),
+    ('threshold', is_measured AND beyond_false_alarms),
+    ('rise', clear_rise),
+    ('mostly_failed', disease = 'any_disease' AND photos_failed > photos_done)
+) k (kind, qualifies);
+
+-- A retraction bears on its own day's alerts, and on any rise since that day.
+CREATE FUNCTION leafscout.is_retracted(kind text, day date, retracted_on date) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN day = retracted_on OR kind = 'rise' AND day > retracted_on;
+
+-- An alert is raised by its survey's figures now, or else by those that `held_alerts` kept when the
+-- survey was complete. So no later photo can withdraw one. The field's settings and the farm's false
+-- alarms apply to both.
+CREATE VIEW leafscout.qualified_alerts AS
+SELECT d.field, d.day, d.method, d.kind, d.disease, d.likeliest_causes, figures.*
+FROM leafscout.possible_alerts d
+JOIN leafscout.fields f ON f.name = d.field
+LEFT JOIN leafscout.held_alerts h USING (field_id, day, method, kind, disease)
+CROSS JOIN LATERAL (
+    SELECT
+        false AS held, d.incidence, d.incidence_low, d.incidence_high, d.leaves_affected,
+        d.leaves_assessed, d.leaf_id
+    WHERE d.qualifies AND (d.kind <> 'threshold' OR 100 * d.incidence > f.action_threshold_pct)
+    UNION ALL
+    SELECT
+        true, h.incidence, h.incidence_low, h.incidence_high, h.leaves_affected, h.leaves_assessed,
+        h.leaf_id
+    WHERE (d.kind <> 'threshold' OR 100 * h.incidence > f.action_threshold_pct)
+        AND CASE d.kind
+            WHEN 'go_and_check'
+                THEN h.seen_clearly OR leafscout.is_focus(h.focus_limit, d.false_alarm_share)
+            ELSE leafscout.beyond_false_alarms(h.incidence, h.effective_leaves, d.false_alarm_share)
+        END
+        AND NOT EXISTS (
+            SELECT FROM leafscout.changes c WHERE c.field_id = d.field_id AND c.retracts
+                AND leafscout.is_retracted(d.kind, d.day, c.day)
+        )
+    ORDER BY held LIMIT 1
+) figures
+WHERE (d.qualifies OR h.kind IS NOT NULL)
+    AND (d.kind <> 'go_and_check' OR leafscout.is_watched(d.disease, f.watched));
 
 CREATE VIEW leafscout.raised_alerts AS
 SELECT
-    field, day, method, k.kind, d.disease, d.incidence, d.incidence_low, d.incidence_high,
+    field, day, method, d.kind, d.disease, d.incidence, d.incidence_low, d.incidence_high,
     d.leaves_affected, d.leaves_assessed, s.photos_done, s.photos_failed, s.photos_waiting, d.leaf_id,
     NOT s.has_lapsed
         -- A rare disease that the next survey misses is still there.
-        AND (k.kind = 'go_and_check' OR NOT s.is_followed)
+        AND (d.kind = 'go_and_check' OR NOT s.is_followed)
         -- The same alert from a later survey replaces it.
         AND s.trouble_arrived_at > coalesce(max(s.trouble_arrived_at) OVER (
-            PARTITION BY field, method, k.kind, d.disease ORDER BY day DESC
+            PARTITION BY field, method, d.kind, d.disease ORDER BY day DESC
             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
         ), '-infinity') AS stands,
-    NOT s.provisional AND s.last_result_at < now() - interval '2 minutes' AS settled,
-    s.has_old_date AS unlikely_date
-FROM leafscout.changing_findings d
+    leafscout.is_settled(s.provisional, s.last_result_at) AS settled,
+    s.has_old_date AS unlikely_date, d.held, d.likeliest_causes
+FROM leafscout.qualified_alerts d
 JOIN leafscout.standing_surveys s USING (field, day, method)
-JOIN leafscout.fields f ON f.name = field
-CROSS JOIN LATERAL (VALUES
-    ('go_and_check', d.credible AND leafscout.is_watched(d.disease, f.watched)),
-    (
-        'threshold',
-        NOT s.inconclusive AND d.beyond_false_alarms AND 100 * d.incidence > f.action_threshold_pct
-    ),
-    ('rise', d.clear_rise),
-    ('mostly_failed', d.disease = 'any_disease' AND s.photos_failed > s.photos_done AND NOT s.stray)
-) k (kind, raised)
-WHERE k.raised
+WHERE d.kind <> 'mostly_failed' OR NOT s.stray
 UNION ALL
 SELECT
     field, due_on, NULL, 'overdue', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-    true, true, false
+    true, true, false, false, NULL
 FROM leafscout.field_days WHERE due_on < today AND today <= coalesce(harvest_on, today);
 
 -- The least urgent first.
@@ -97,7 +143,8 @@ SELECT
     a.incidence, a.incidence_low, a.incidence_high, a.leaves_affected, a.leaves_assessed,
     a.photos_done, a.photos_failed, a.photos_waiting, a.leaf_id, p.photo_id, p.photo, p.camera,
     p.latitude, p.longitude, a.settled, state.sent_at, state.acknowledged_at, state.note, f.synthetic,
-    a.unlikely_date, state.refusal
+    a.unlikely_date, state.refusal, a.held,
+    CASE WHEN a.kind <> 'mostly_failed' THEN a.likeliest_causes END AS likeliest_causes
 FROM leafscout.raised_alerts a
 JOIN leafscout.fields f ON f.name = a.field
 CROSS JOIN LATERAL (
@@ -137,7 +184,9 @@ SELECT
     coalesce(s.waiting, 0) AS photos_waiting,
     s.newest_result_at AS last_result_at,
     f.synthetic,
-    s.inconclusive, s.inconclusive_reason
+    s.inconclusive, s.inconclusive_reason,
+    CASE WHEN s.status = 'disease_found' AND d.worst = 'unidentified' THEN d.causes END
+        AS likeliest_causes
 FROM leafscout.field_days f
 LEFT JOIN (
     SELECT DISTINCT ON (field)
@@ -163,7 +212,8 @@ LEFT JOIN LATERAL (
         max(incidence) FILTER (WHERE disease = 'any_disease') AS incidence,
         max(incidence_low) FILTER (WHERE disease = 'any_disease') AS incidence_low,
         max(incidence_high) FILTER (WHERE disease = 'any_disease') AS incidence_high,
-        max(leaves_assessed) AS leaves_assessed
+        max(leaves_assessed) AS leaves_assessed,
+        max(likeliest_causes) FILTER (WHERE disease = 'unidentified') AS causes
     FROM leafscout.findings WHERE (field, day, method) = (f.field, s.day, s.method)
 ) d ON true
 LEFT JOIN (

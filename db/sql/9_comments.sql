@@ -7,6 +7,8 @@ COMMENT ON VIEW report.lesions IS 'One row per lesion.';
 COMMENT ON VIEW report.surveys IS 'One row per survey: one field, one day and one method.';
 COMMENT ON VIEW report.survey_diseases IS
     'One row per survey and disease. Each site counts once, by the mean of its photos.';
+COMMENT ON VIEW report.survey_causes IS
+    'One row per survey and cause that its sick leaves may have, named or not.';
 COMMENT ON VIEW report.field_status IS 'One row per field, the most urgent first.';
 COMMENT ON VIEW report.disease_progress IS
     'One row per field, disease and survey, within one planting, method and bundle.';
@@ -196,6 +198,16 @@ FOR described IN
         ('open_alerts', 'Number of open alerts.'),
         ('measure', 'healthy_called_diseased, diseased_called_healthy or right_among_diagnosed.'),
         ('leaves_reviewed', 'Number of reviewed leaves that the share is of.'),
+        ('false_alarm_share', 'The share of false alarms that is allowed for: the bundle''s or the farm''s.'),
+        ('likeliest_causes', 'Up to three causes that the unidentified, or all sick, leaves point to.'),
+        ('cause', 'A class, or other_cause for damage that fits none.'),
+        ('share_of_sick_leaves', 'Its share, 0 to 1, of the sick leaves'' pooled candidates.'),
+        ('is_likely', 'True if it is among the survey''s likeliest causes.'),
+        ('leaves_in_sample', 'Number of random, reviewed leaves that correct it; 0 if under 20.'),
+        ('corrected_incidence', 'Incidence corrected by the random reviewed sample, 0 to 1.'),
+        ('corrected_incidence_low', 'Lower end of its 95 % interval, with the networks'' mistakes.'),
+        ('corrected_incidence_high', 'Upper end of its 95 % interval, with the networks'' mistakes.'),
+        ('held', 'True if later photos changed its survey. Its figures are from before them.'),
         ('share', 'The measure''s value, 0 to 1.'),
         ('share_low', 'Lower end of its 95 % interval, 0 to 1.'),
         ('share_high', 'Upper end of its 95 % interval, 0 to 1.'),
@@ -230,6 +242,7 @@ COMMENT ON COLUMN report.stops.taken_at IS 'When the stop''s photo was taken. NU
 COMMENT ON COLUMN report.stops.leaves_affected IS
     'Number of leaves in the stop''s photo that have its first disease, or look most like it.';
 COMMENT ON COLUMN report.stops.leaves_assessed IS 'Number of assessed leaves in the stop''s photo.';
+COMMENT ON COLUMN report.field_status.likeliest_causes IS 'Those of an unidentified worst finding.';
 COMMENT ON COLUMN report.alerts.day IS 'The survey''s day or, if overdue, the day it was due.';
 COMMENT ON COLUMN report.alerts.leaf_id IS 'The surest leaf with the disease.';
 COMMENT ON COLUMN report.treatments.day IS 'The day of the treatment.';

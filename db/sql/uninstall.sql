@@ -18,7 +18,7 @@ FOR statement IN
         nspname = 'leafscout' OR nspname = 'report' AND relname IN (
             'fields', 'plantings', 'treatment_diseases', 'treatments', 'trial_plots', 'trials',
             'alerts', 'disease_progress', 'error_rates', 'field_status', 'hotspots', 'leaves',
-            'lesions', 'photos', 'sites', 'stops', 'survey_diseases', 'surveys',
+            'lesions', 'photos', 'sites', 'stops', 'survey_causes', 'survey_diseases', 'surveys',
             'edits'
         )
     )

@@ -1,47 +1,12 @@
 """Which findings raise an alert, what closes it, and what a field's status is."""
 
-from datetime import UTC, date, datetime, timedelta, timezone
-from uuid import uuid4
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import HealthCheck, example, given, settings
-from hypothesis import strategies as st
 
-from db import fields, summaries
 from db.alerts import open_alerts
-from db.jobs import ledger
-from db.jobs.file_names import clock_in_name
-from db.queries.extracts import view_columns
-from models.photo.metadata import Metadata
-from reports.page import render_page
-from reports.sections import read_sections
-from reports.summary import summary_lines
-from tests.support.records import MINUTE, NOON, ask, leaf, on_day, queue, review, site, store
-
-TODAY = (datetime.now(UTC).date() - NOON.date()).days
-
-
-def raised(connection):
-    return set(map(tuple, ask(connection, "SELECT kind, disease FROM report.alerts WHERE open")))
-
-
-def status(connection):
-    return tuple(*ask(connection, "SELECT status, worst_finding FROM report.field_status"))
-
-
-def survey(connection, days_ago, sick, name="early_blight", **assigned):
-    photos = [site(sick, 20, name)] * 20
-    store(connection, photos, metadata=on_day(TODAY - days_ago), **assigned)
-
-
-def fail(connection, count):
-    jobs = ledger.take_lease(connection, queue(connection, count), lease := uuid4(), MINUTE)
-    ledger.finish(connection, lease, {job.id: "broken" for job in jobs})
-    connection.exec_driver_sql("UPDATE leafscout.uploads SET uploaded_at = now()")
-
-
-def describe(connection, **details):
-    fields.set_details(connection, fields.add_field(connection, "trial", "UTC").id, details)
+from tests.support.alerts import TODAY, day_before, describe, fail, open_ids, raised, status, survey
+from tests.support.records import ask, leaf, on_day, review, site, store
 
 
 @pytest.mark.parametrize(
@@ -199,58 +164,21 @@ def test_a_survey_is_overdue_until_the_harvest(connection):
     assert raised(connection) == set()
 
 
-def day_before(days):
-    return NOON.date() + timedelta(days=TODAY - days)
+def test_one_photo_puts_off_no_survey_that_is_due(connection):
+    survey(connection, 5, 0)
+    describe(connection, survey_every_days=3)
+    before = open_ids(connection)
+    store(connection, [site(0, 60)], metadata=on_day(TODAY))
+    assert open_ids(connection) == before != set()
+    store(connection, [site(0, 60)], metadata=on_day(TODAY))
+    assert raised(connection) == set()
 
 
-def blight(connection, taken_at, **assigned):
-    photos, now = [site(5, 20, "late_blight")] * 4, datetime.now(UTC)
-    store(connection, photos, metadata=Metadata(taken_at=taken_at), uploaded_at=now, **assigned)
-
-
-def open_ids(connection):
-    return {alert.alert_id for alert in open_alerts(connection)}
-
-
-def summary(database):
-    [section] = read_sections(database, {"trial": None}, lambda _, cuts: [None] * len(cuts))
-    assert "<h2" in render_page([section], datetime.now(UTC))
-    return "\n".join(summary_lines("trial", section.surveys, section.troubles, section.alerts))
-
-
-def test_a_photo_dated_next_month_stands_on_its_upload_day_and_hides_no_later_blight(database):
-    now = datetime.now(UTC)
-    with database.begin() as connection:
-        blight(connection, now - timedelta(days=1))
-        before = open_ids(connection)
-        ahead = Metadata(taken_at=now + timedelta(days=30))
-        store(connection, [site(0, 60)], metadata=ahead, uploaded_at=now)
-        assert open_ids(connection) == before != set()
-        assert status(connection) == ("disease_found", "late_blight")
-        doubted = "SELECT day, date_doubt FROM report.photos WHERE taken_at_is_upload_time"
-        assert ask(connection, doubted) == [(now.date(), "future_date")]
-        blight(connection, now)
-        assert now.date() in {alert.day for alert in open_alerts(connection)}
-    assert "The date on 1 photo is unlikely, being after the upload" in summary(database)
-
-
-@pytest.mark.parametrize(("days", "unlikely"), [(9800, True), (366, True), (40, False), (3, False)])
-def test_blight_in_new_photos_alerts_whatever_their_date(database, days, unlikely):
-    with database.begin() as connection:
-        survey(connection, 1, 0)
-        blight(connection, datetime.now(UTC) - timedelta(days=days))
-        assert raised(connection) >= {("go_and_check", "late_blight"), ("threshold", "late_blight")}
-        assert status(connection) == ("disease_found", "late_blight")
-        assert {alert.unlikely_date for alert in open_alerts(connection)} == {unlikely}
-    words = summary(database)
-    assert ("being long before the upload" in words) == unlikely
-    assert words.count("ALERT") == 1
-
-
-def test_a_reset_clock_alerts_even_if_the_days_clean_photos_arrive_after_it(connection):
-    blight(connection, datetime(2015, 1, 1, 9))
-    survey(connection, 0, 0)
-    assert ("threshold", "late_blight") in raised(connection)
+def test_a_lone_cameras_daily_photo_is_its_fields_survey(connection):
+    describe(connection, survey_every_days=1)
+    for days in (9, 1):
+        store(connection, [site(0, 60)], metadata=on_day(TODAY - days), camera="1")
+        assert bool(raised(connection)) == (days == 9)
 
 
 def test_a_sighting_outlasts_clean_surveys_for_14_days(connection):
@@ -272,97 +200,3 @@ def test_a_harvest_closes_the_alerts_for_good_and_silences_no_later_photo(connec
     describe(connection, planted_on=day_before(100), harvest_on=day_before(5))
     survey(connection, 0, 5, "late_blight", method="drone")
     assert {alert.method for alert in open_alerts(connection)} == {"drone"}
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("IMG-20260603-WA0004.jpg", "2026-06-03 12:00"),
-        ("a/PXL_20260603_101500123.jpg", "2026-06-03 10:15"),
-        ("WhatsApp Image 2026-06-03 at 10.15.00 (1).jpeg", "2026-06-03 10:15"),
-        ("photo_2026-06-03_10-15-00.jpg", "2026-06-03 10:15"),
-        ("DJI_20260603101500_0001_D.JPG", "2026-06-03 10:15"),
-        ("2026-06-03/IMG_0412.jpg", None),
-        ("IMG_20260231.jpg", None),
-        ("c420260603ab.jpg", None),
-        ("1620260603123.jpg", None),
-    ],
-)
-def test_a_time_in_a_files_name_is_read(name, expected):
-    assert clock_in_name(name) == (expected and datetime.fromisoformat(expected))
-
-
-def test_a_photo_with_no_exif_time_takes_the_day_in_its_name_or_says_that_it_has_none(database):
-    names = ["IMG-20260603-WA0004.jpg", "IMG-20260617-WA0011.jpg", "leaf.jpg"]
-    with database.begin() as connection:
-        store(connection, [site(0)] * 3, names=names)
-        store(connection, [site(0)], names=["IMG_20260101.jpg"], metadata=on_day(-1))
-        days = ask(connection, "SELECT day::text FROM report.photos ORDER BY photo_id")
-    assert days == [("2026-06-03",), ("2026-06-17",), ("2026-07-01",), ("2026-06-30",)]
-    assert summary(database).count("for 1 photo, so the day is the upload's") == 1
-
-
-OFFSETS = st.integers(-1439, 1439).map(lambda minutes: timezone(timedelta(minutes=minutes)))
-THESE_DAYS = st.integers(-25 * 24, 40 * 24).map(lambda hours: on_day(TODAY + hours / 24).taken_at)
-MOMENTS = THESE_DAYS | st.datetimes(timezones=OFFSETS)
-POSITIONS = st.just((None, None)) | st.tuples(st.floats(-90, 90), st.floats(-180, 180))
-
-
-@pytest.fixture
-def outbreak(database):
-    """A field with each kind of disease alert open, the oldest of them for 20 days."""
-    with database.begin() as connection:
-        for days, sick in ((24, 0), (20, 8)):
-            store(connection, [site(sick, 12, "late_blight")] * 10, metadata=on_day(TODAY - days))
-        assert {kind for kind, _ in raised(connection)} == {"go_and_check", "rise", "threshold"}
-    summaries.refresh(database)
-    return database
-
-
-def assert_alerts_stay_and_all_reads(database, alert_ids):
-    """It then removes the uploads that came after those of `outbreak`."""
-    try:
-        with database.connect() as connection:
-            assert open_ids(connection) >= alert_ids
-            for view in view_columns(connection):
-                ask(connection, f"SELECT * FROM report.{view}")
-        summary(database)
-    finally:
-        with database.begin() as connection:
-            connection.exec_driver_sql("DELETE FROM leafscout.uploads WHERE id > 20")
-
-
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.none() | MOMENTS | st.datetimes(), POSITIONS, st.booleans(), st.dates())
-@example(on_day(TODAY - 22).taken_at, (None, None), False, date.min)
-@example(on_day(TODAY).taken_at, (90, 180), False, date.min)
-@example(datetime.max, (-90, -180), True, date.max)
-def test_no_photos_metadata_closes_an_alert_or_breaks_a_view(
-    outbreak, taken_at, position, from_drone, day_in_name
-):
-    metadata = Metadata(
-        taken_at=taken_at, latitude=position[0], longitude=position[1], from_drone=from_drone
-    )
-    with outbreak.begin() as connection:
-        before = open_ids(connection)
-        store(connection, [site(0, 40)], metadata=metadata, names=[f"{day_in_name}.jpg"])
-    assert_alerts_stay_and_all_reads(outbreak, before)
-
-
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(MOMENTS, st.sampled_from(["queued", "failed", "done"]))
-@example(datetime.fromisoformat("0001-01-01T00:00:00+23:59"), "queued")
-@example(datetime.fromisoformat("9999-12-31T23:59:59-23:59"), "done")
-def test_no_events_time_closes_an_alert_or_breaks_a_view(outbreak, event_time, state):
-    with outbreak.begin() as connection:
-        before = open_ids(connection)
-        if state == "done":
-            store(connection, [site(0, 40)], uploaded_at=event_time)
-        else:
-            job_ids = queue(connection, uploaded_at=event_time)
-        if state == "failed":
-            [job] = ledger.take_lease(connection, job_ids, lease := uuid4(), MINUTE)
-            ledger.finish(connection, lease, {job.id: "broken"})
-        [[day]] = ask(connection, "SELECT day FROM report.photos WHERE photo_id > 20")
-    assert date(1990, 1, 1) <= day <= day_before(0)
-    assert_alerts_stay_and_all_reads(outbreak, before)

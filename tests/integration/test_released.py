@@ -8,7 +8,7 @@ import pytest
 from alembic import command
 from safetensors.numpy import load_file
 
-from db import schema, summaries
+from db import schema
 from models.bundle.manifest import Manifest, open_bundle, shipped_bundles
 from tests.support.records import ask, leaf, store
 
@@ -20,6 +20,8 @@ COLUMNS = """
     FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
     WHERE table_schema = 'report'
         OR table_schema = 'leafscout' AND table_type = 'BASE TABLE' AND table_name !~ 'alembic'
+            -- An upgrade makes these again, and the views show what they hold.
+            AND table_name !~ '_summaries$'
     GROUP BY 1
 """
 GRANTS = """
@@ -97,7 +99,6 @@ def test_an_upgrade_judges_the_stored_surveys_by_todays_rules(first_revision):
             WHERE u.camera = 'bay-2';
             UPDATE leafscout.uploads SET day = day
         """)
-    summaries.refresh(first_revision)
     with first_revision.connect() as connection:
         assert ask(connection, judged) == [("disease_found", False, True)]
     schema.migrate(first_revision)

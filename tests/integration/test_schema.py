@@ -82,7 +82,7 @@ def test_every_view_and_column_says_what_it_holds(database):
             """,
         )
     views = {"leaves", "lesions", "photos", "surveys", "survey_diseases", "sites", "hotspots"}
-    views |= {"field_status", "disease_progress", "alerts", "error_rates"}
+    views |= {"field_status", "disease_progress", "alerts", "error_rates", "survey_causes"}
     views |= {"fields", "plantings", "treatments", "treatment_diseases", "trials", "trial_plots"}
     views |= {"edits", "stops"}
     assert {row.relname for row in described} == views

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from db import fields, summaries
+from db import corrections, fields, summaries
 from db.jobs import bundles, ledger
 from db.queries.selection import Amendment, Selection, amend
 from models.photo.metadata import Metadata
@@ -229,7 +229,7 @@ def test_stored_summaries_never_differ_from_the_photos(database):
     """After each kind of change, the views must say what they would with nothing stored."""
 
     def figures(connection):
-        views = ("surveys", "survey_diseases", "sites")
+        views = ("surveys", "survey_diseases", "sites", "survey_causes", "error_rates")
         return [ask(connection, f"SELECT v::text FROM report.{v} v ORDER BY 1") for v in views]
 
     def fail(connection):
@@ -243,6 +243,9 @@ def test_stored_summaries_never_differ_from_the_photos(database):
     changes = [
         lambda db: store(db, [site(2), site(5)], metadata=on_day(3)),
         lambda db: store(db, [site(1)]),
+        lambda db: review(db, 1, "healthy", sampled=True),
+        lambda db: corrections.withdraw(db, 1),
+        lambda db: review(db, 2, "no leaf", sampled=True),
         lambda db: waiting.extend(queue(db)),
         fail,
         ledger.retry_failed,
@@ -264,7 +267,8 @@ def test_stored_summaries_never_differ_from_the_photos(database):
             assert figures(connection) == at_once != before
             connection.exec_driver_sql(
                 "TRUNCATE leafscout.site_summaries, leafscout.survey_summaries,"
-                " leafscout.disease_summaries; UPDATE leafscout.uploads SET day = day"
+                " leafscout.disease_summaries, leafscout.error_summaries;"
+                " UPDATE leafscout.uploads SET day = day"
             )
             assert figures(connection) == at_once
         before = at_once

@@ -85,8 +85,8 @@ def test_false_alarms_that_all_resemble_late_blight_seldom_make_a_focus(
     """The bundle's own rate is 2 %, and the farm's is that or twice that."""
     worst = np.random.default_rng(0).binomial(leaves, rate, (SURVEYS, photos)).max(axis=1)
     foci = f"""
-        SELECT avg((k >= 3 AND leafscout.is_focus(k, {leaves}, 0.02, {photos}))::int)
-        FROM unnest(ARRAY{worst.tolist()}) k
+        SELECT avg((k >= 3 AND leafscout.is_focus(focus_limit, 0.02))::int)
+        FROM unnest(ARRAY{worst.tolist()}) k, leafscout.focus_limit(k, {leaves}, {photos})
     """
     [[share]] = ask(connection, foci)
     print(f"{photos} photos of {leaves} leaves at {rate}: {share:.4f}")

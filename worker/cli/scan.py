@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
+from db import summaries
 from db.jobs.tally import Tally
 from errors import LeafscoutError
 from reports.summary import counted
@@ -113,5 +114,6 @@ def conclude(services: Services, tally: Tally, report: Path, kind: str) -> int:
     if skipped[DELETED]:
         print("To bring deleted photos back, scan them with --restore.")
     if tally.days:
+        summaries.refresh(services.database, scanned=tally.days.keys())
         summarise(services, tally.days, report)
     return int(bool(failures))
