@@ -74,10 +74,24 @@ def empty_database_url(servers):
     return make_url(servers.database_url).set(database=name).render_as_string(hide_password=False)
 
 
-@pytest.fixture
-def database(empty_database_url):
-    engine = schema.connect(empty_database_url)
+@pytest.fixture(scope="session")
+def migrated_template(servers):
+    """The name of a database that each test's is copied from, which is quicker than migrating."""
+    administer(servers, "CREATE DATABASE migrated")
+    url = make_url(servers.database_url).set(database="migrated")
+    engine = schema.connect(url.render_as_string(hide_password=False))
     schema.migrate(engine)
+    engine.dispose()
+    return url.database
+
+
+@pytest.fixture
+def database(servers, migrated_template, empty_database_url):
+    name = make_url(empty_database_url).database
+    administer(
+        servers, f"DROP DATABASE {name}", f"CREATE DATABASE {name} TEMPLATE {migrated_template}"
+    )
+    engine = schema.connect(empty_database_url)
     yield engine
     engine.dispose()
 
