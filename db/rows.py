@@ -27,6 +27,7 @@ class FieldStatus(NamedTuple):
     day: date | None
     method: str | None
     worst_finding: str | None
+    likeliest_causes: list[str] | None
     incidence: float | None
     incidence_high: float | None
     leaves_assessed: int | None
@@ -112,6 +113,11 @@ class SurveyDisease(NamedTuple):
     severity_mean_all_leaves_pct: float | None
     severity_mean_affected_leaves_pct: float | None
     severity_histogram: list[int] | None
+    likeliest_causes: list[str] | None
+    leaves_in_sample: int
+    corrected_incidence: float | None
+    corrected_incidence_low: float | None
+    corrected_incidence_high: float | None
     severity_is_estimate: bool
 
 

@@ -31,6 +31,8 @@ BY_SITE = (
     "Incidence counts each site once, however many photos show it, so it can differ from the"
     " share of all the photos' leaves."
 )
+NO_CLASS = "damage that fits no class"
+UNIDENTIFIED = "unidentified disease"
 PRINTED_SURVEYS = 7
 PRINTED_ALERTS = 5
 DOUBTS = {
@@ -148,6 +150,8 @@ def _disease_found(survey: Survey) -> str:
         words = f"Disease found on {counted(overall.leaves_affected, 'leaf', 'leaves')}."
     else:
         words = f"Disease found on {percent(overall.incidence, 100)} of leaves ({sample(survey)})."
+    if overall.likeliest_causes and all(row.disease == "unidentified" for row in survey.found[:1]):
+        words += f" Likeliest cause: {cause_words(overall.likeliest_causes)}."
     if counts.inconclusive:
         words += f" Its extent is not known: {_cause_and_remedy(survey)}"
     return words
@@ -161,8 +165,16 @@ def sample(survey: Survey) -> str:
     return sample_words(survey.any_disease.leaves_assessed, survey.counts.leaves)
 
 
-def disease_words(disease: str) -> str:
-    return "unidentified disease" if disease == "unidentified" else plain(disease)
+def cause_words(causes: Sequence[str]) -> str:
+    *first, last = (NO_CLASS if each == "other_cause" else plain(each) for each in causes)
+    return f"{', '.join(first)} or {last}" if first else last
+
+
+def disease_words(disease: str, likeliest_causes: Sequence[str] | None = None) -> str:
+    """Unidentified leaves go by their likeliest causes, where those are known."""
+    if disease != "unidentified":
+        return plain(disease)
+    return f"{cause_words(likeliest_causes)} (unconfirmed)" if likeliest_causes else UNIDENTIFIED
 
 
 def file_name(photo: str) -> str:
@@ -171,6 +183,8 @@ def file_name(photo: str) -> str:
 
 def finding_words(finding: Sequence[Alert]) -> str:
     words = " ".join(map(_alert_sentence, finding))
+    if any(alert.held for alert in finding):
+        words += " Photos that arrived later have changed that day's figures."
     if days := sorted({str(alert.day) for alert in finding if alert.unlikely_date}):
         words += f" The date {days[0]} is unlikely, so the photos may be recent."
     return words
@@ -186,7 +200,7 @@ def alert_headline(alert: Alert) -> str:
         return "A survey is overdue"
     if alert.disease is None:
         return f"Most photos failed: {_failed_photos(alert)}"
-    disease = disease_words(alert.disease)
+    disease = disease_words(alert.disease, alert.likeliest_causes)
     if alert.kind == "go_and_check":
         seen = "suspected"
         if alert.leaves_affected:
@@ -230,7 +244,19 @@ def coverage(survey: Survey) -> list[str]:
     estimated = [ESTIMATED] if survey.any_disease.severity_is_estimate else []
     has_repeats = survey.found and counts.photos_done - counts.photos_targeted > counts.sites
     weighted = [BY_SITE] if has_repeats and not counts.inconclusive else []
-    return [photos, leaves, *weighted, *estimated, *date_notes(survey)]
+    return [photos, leaves, *weighted, *_corrected(survey), *estimated, *date_notes(survey)]
+
+
+def _corrected(survey: Survey) -> list[str]:
+    overall = survey.any_disease
+    if overall.corrected_incidence is None or survey.counts.inconclusive:
+        return []
+    return [
+        f"Corrected by your review of {overall.leaves_in_sample:,} random leaves, the incidence of"
+        f" any disease is {percent(overall.corrected_incidence, 100)}"
+        f" ({percent(overall.corrected_incidence_low, 100)} to"
+        f" {percent(overall.corrected_incidence_high, 100)})."
+    ]
 
 
 def date_notes(survey: Survey) -> list[str]:
@@ -259,7 +285,7 @@ def disease_rows(survey: Survey) -> list[tuple[str, ...]]:
     if survey.counts.inconclusive:
         return [
             (
-                plain(row.disease),
+                disease_words(row.disease, row.likeliest_causes),
                 f"{row.leaves_affected:,}",
                 percent(row.severity_mean_affected_leaves_pct),
             )
@@ -267,7 +293,7 @@ def disease_rows(survey: Survey) -> list[tuple[str, ...]]:
         ]
     return [
         (
-            plain(row.disease),
+            disease_words(row.disease, row.likeliest_causes),
             f"{row.leaves_affected:,} of {row.leaves_assessed:,}",
             percent(row.incidence, 100),
             f"{100 * (row.incidence_low or 0):.1f} to {percent(row.incidence_high, 100)}",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.alerts import TODAY
+from tests.support.alerts import TODAY, summary
 from tests.support.records import ask, leaf, on_day, review, site, store
 
 SPOTS = [("septoria_leaf_spot", 0.45), ("bacterial_spot", 0.3), ("early_blight", 0.05)]
@@ -51,3 +51,16 @@ def test_an_unidentified_finding_has_its_causes_in_each_view(connection, sick, c
         UNION ALL SELECT likeliest_causes FROM report.field_status
     """
     assert ask(connection, listed) == [(causes,)] * 3
+
+
+@pytest.mark.parametrize(
+    ("sick", "words"),
+    [(SPOTTED, "septoria leaf spot or bacterial spot"), (STRANGE, "damage that fits no class")],
+)
+def test_users_read_the_causes_and_not_unidentified(database, sick, words):
+    with database.begin() as connection:
+        store(connection, [[sick] * 4 + site(0, 16)] * 20, metadata=on_day(TODAY))
+    printed = summary(database)
+    assert f"Likeliest cause: {words}." in printed
+    assert f"Above the action threshold: {words} (unconfirmed) on 20.0 %" in printed
+    assert "unidentified" not in printed

@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import text
 
 from db import corrections, fields, summaries
-from tests.support.alerts import TODAY, raised, survey
+from tests.support.alerts import TODAY, raised, summary, survey
 from tests.support.records import FALSE_ALARMS, ask, leaf, on_day, review, site, store
 
 CORRECTED = """
@@ -110,12 +110,14 @@ def test_the_sample_corrects_incidence_and_other_reviews_are_not_counted_twice(c
     assert (fewer, same) == (0.15, corrected)
 
 
-def test_with_every_leaf_reviewed_the_corrected_incidence_is_the_plain_one(connection):
+def test_with_every_leaf_reviewed_the_corrected_incidence_is_the_plain_one(database, connection):
     store(connection, [numbered(4, 20)] * 2)
     answer(connection, range(1, 21), "healthy")
     answer(connection, range(21, 31), "early_blight", sampled=False)
     answer(connection, range(31, 41), "healthy", sampled=False)
     assert ask(connection, CORRECTED.format("any_disease"))[0][:2] == (0.25, 0.25)
+    connection.commit()
+    assert "20 random leaves, the incidence of any disease is 25.0 %" in summary(database)
 
 
 def test_boxes_that_are_no_leaves_are_taken_out_of_the_corrected_incidence(connection):

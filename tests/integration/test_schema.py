@@ -30,7 +30,9 @@ DEFINITIONS = """
 
 
 @pytest.mark.filterwarnings("ignore:Did not recognize type")
-def test_migrations_make_exactly_the_declared_tables_views_and_functions(database):
+def test_migrations_make_exactly_the_declared_tables_views_and_functions(empty_database_url):
+    database = schema.connect(empty_database_url)
+    schema.migrate(database)
     with database.connect() as connection:
         connection.exec_driver_sql("SET search_path = public")
         config = schema.alembic_config(connection)
