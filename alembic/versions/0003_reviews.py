@@ -54,7 +54,11 @@ def _change_columns() -> None:
         "singled_out": "picked_by_a_person",
     }
     for old, new in renamed.items():
-        op.alter_column("disease_summaries", old, new_column_name=new, schema="leafscout")
+        # Postgres names a NOT NULL after its column, so that is made again.
+        op.alter_column(
+            "disease_summaries", old, nullable=True, new_column_name=new, schema="leafscout"
+        )
+        op.alter_column("disease_summaries", new, nullable=False, schema="leafscout")
     added: dict[str, list[sa.Column[Any]]] = {
         "leaves": [sa.Column("candidates", NAMES)],
         "changes": [sa.Column("retracts", sa.Boolean(), server_default="false", nullable=False)],

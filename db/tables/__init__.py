@@ -1,6 +1,6 @@
 """The tables of the schema `leafscout`. Users read the views of the schema `report` instead."""
 
-from db.tables.alerts import AlertState, MorningReport
+from db.tables.alerts import AlertState, HeldAlert, MorningReport
 from db.tables.base import SCHEMA, Id, Now, Table, part_of
 from db.tables.copies import Copy, StorageDay
 from db.tables.fields import UNASSIGNED_ID, Camera, Field, Planting, Polygon, Ring, SiteGrid
@@ -28,6 +28,7 @@ __all__ = [
     "Fingerprint",
     "FlightLog",
     "FormerName",
+    "HeldAlert",
     "Id",
     "Job",
     "Leaf",
