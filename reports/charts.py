@@ -34,14 +34,17 @@ COLOURS = {
     "leaf_miner": "#1f5c5c",
 }
 MARKERS = (
-    "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
-    "m-4-4h8v8h-8z",
+    "m-6.5 0a6.5 6.5 0 1 0 13 0a6.5 6.5 0 1 0-13 0",
+    "m-3.5-3.5h7v7h-7z",
     "m0-5.5l5 9h-10z",
     "m0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z",
     "m0 5.5l5-9h-10z",
     "m-5-1.5h3.5v-3.5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5z",
 )
-"""SVG paths from a point. Each curve has its own, so that it can be told without its colour."""
+"""SVG paths from a point. Each curve has its own, so that it can be told without its colour.
+
+The first is for any disease. It is the largest, so that it shows behind a disease that equals it.
+"""
 DAY_STEPS = (1, 2, 3, 7, 14, 21, 28, 42, 56)
 MOST_DAY_TICKS = 5
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from db.rows import LeafRow
-from reports.summary import percent, plain
+from reports.summary import counted, percent, plain
 
 OUTCOMES = {
     "diseased": "diseased, cause unclear",
@@ -13,7 +13,7 @@ OUTCOMES = {
     "no_leaf": "not a leaf",
     "unusable": "too poor a picture to judge",
 }
-CONFIDENCES = ((0.9, "Very sure"), (0.75, "Fairly sure"), (0.5, "Not very sure"), (0, "Unsure"))
+CONFIDENCES = ((0.9, "Very sure"), (0.7, "Fairly sure"), (0.5, "Not very sure"), (0, "Unsure"))
 
 
 def kind(leaf: LeafRow) -> str:
@@ -69,6 +69,15 @@ def causes(leaf: LeafRow) -> list[str]:
 def tally(leaves: Sequence[LeafRow]) -> str:
     counts = Counter(map(finding, leaves)).most_common()
     return ", ".join(f"{count} {plain(name)}" for name, count in counts)
+
+
+def photo_headline(leaves: Sequence[LeafRow]) -> str:
+    """A photo whose leaves could not be judged must not read as a clean one."""
+    kinds = Counter(map(kind, leaves))
+    if not (assessed := kinds["diseased"] + kinds["healthy"]):
+        return "No leaf could be assessed" if leaves else "No leaf was found"
+    total = counted(assessed, "assessed leaf", "assessed leaves")
+    return f"{kinds['diseased'] or 'None'} sick of {total}"
 
 
 def sick(leaves: Iterable[LeafRow]) -> list[LeafRow]:

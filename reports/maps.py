@@ -65,8 +65,9 @@ def lay_out(ground: Ground, stops: Sequence[Stop]) -> Map | None:
     if not everything:
         return None
     project, scale, height = _projection(everything, ground.site_width_m)
-    # In a wide field a cell is drawn larger than it is, so that it can be seen.
-    cell = min(max(ground.site_width_m * scale, 7), 30)
+    # In a wide field a cell is drawn larger than it is, as far as there is room, so that it shows.
+    room = math.sqrt((WIDTH - 2 * MARGIN) * (height - 2 * MARGIN) / (len(sites) + 1))
+    cell = min(max(ground.site_width_m * scale, min(room, 11)), 30)
     squares, hotspots = defaultdict(list), []
     for site, at in sites:
         squares[level(site.incidence)].append(

@@ -58,10 +58,9 @@ def outline_of(leaf: LeafRow) -> Outline:
 
 
 def spots_on(leaf: LeafRow) -> list[Point]:
-    """Where a label may stand: around the leaf's box, which leaves its lesions in view."""
-    x, y = (leaf.x0 + leaf.x1) / 2, (leaf.y0 + leaf.y1) / 2
-    edges = [(x, leaf.y0), (x, leaf.y1), (leaf.x0, y), (leaf.x1, y)]
-    return edges + [(across, down) for down in (leaf.y0, leaf.y1) for across in (leaf.x0, leaf.x1)]
+    """Where a label may stand: on the leaf's outline, from the top, so its lesions stay in view."""
+    edge = sorted(((x, y) for x, y in outline_of(leaf)), key=lambda point: point[1])
+    return [*edge[:: len(edge) // 8 + 1], edge[-1]]
 
 
 def badge_px(photo: DonePhoto) -> int:

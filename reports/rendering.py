@@ -102,4 +102,4 @@ def stylesheet() -> str:
 
 def _with_code(words: str) -> Markup:
     """Sets the commands that stand between backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(words)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(words))))

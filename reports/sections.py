@@ -46,7 +46,7 @@ class Allowance:
     """How many photos a section may draw on, besides those of its alerts, and show whole."""
 
     photos_read: int = 16
-    photos_shown: int = 6
+    photos_shown: int = 4
 
 
 @dataclass(frozen=True, kw_only=True)

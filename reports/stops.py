@@ -34,7 +34,9 @@ def place(stop: Stop) -> str | None:
 
 def evidence_words(stop: Stop) -> str:
     assessed = counted(stop.leaves_assessed, "assessed leaf", "assessed leaves")
-    return f"{stop.leaves_affected:,} of {assessed} in a photo of {day_words(stop.day)}"
+    return (
+        f"{stop.leaves_affected:,} of {assessed} look like this in a photo of {day_words(stop.day)}"
+    )
 
 
 def located(stops: Sequence[Stop]) -> list[Stop]:

@@ -158,7 +158,7 @@ def _disease_found(survey: Survey) -> str:
 
 
 def sample_words(leaves_assessed: int, leaves_found: int) -> str:
-    return f"{leaves_assessed:,} assessed of {counted(leaves_found, 'leaf', 'leaves')} found"
+    return f"{counted(leaves_found, 'leaf', 'leaves')} found, {leaves_assessed:,} assessed"
 
 
 def sample(survey: Survey) -> str:

@@ -39,7 +39,7 @@ BEGIN ATOMIC
             SELECT
                 day, method, disease, site, coalesce('bay ' || lower(bay), site) AS place, camera,
                 latitude, longitude, stands_out, incidence_low,
-                leaves_affected_a_photo >= 2 AND incidence >= survey_incidence AS is_bad,
+                leaves_affected_a_photo, incidence >= survey_incidence AS is_above_average,
                 row_number() OVER (PARTITION BY disease ORDER BY incidence_low DESC, site) AS nth
             FROM leafscout.site_findings
             WHERE (field, day, method) = (the_field, s.day, s.method) AND disease = ANY (s.diseases)
@@ -69,9 +69,10 @@ BEGIN ATOMIC
                 day, method, disease, NULL, NULL, false, NULL, NULL, site, place, camera, latitude,
                 longitude, incidence_low
             FROM sick_sites s
-            WHERE is_bad OR (day, method, disease) IN (
+            -- One sick leaf may be a false alarm, but a watched disease is worth the walk.
+            WHERE is_above_average AND (leaves_affected_a_photo >= 2 OR (day, method, disease) IN (
                 SELECT day, method, disease FROM concerns WHERE has_position
-            )
+            ))
         ) all_reasons
     ), places AS MATERIALIZED (
         SELECT DISTINCT ON (place) place, camera, latitude, longitude, alert_id, precedence

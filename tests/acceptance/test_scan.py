@@ -117,7 +117,9 @@ def test_the_demo_finds_its_outbreak_and_leaves_real_fields_alone(leafscout, pho
     )
     assert float(spot["longitude"]) == pytest.approx(PLOTS[0].longitude, abs=0.0004)
     assert max(course("south", "any_disease")) == 0
-    assert leafscout.value("select count(*) from photos where latitude is null") == "0"
+    unplaced = "select count(*) from photos where latitude is null and bay is null"
+    assert leafscout.value(unplaced) == "0"
+    assert leafscout.value("select bay from stops where field like '%green%' and stop = 1") == "1"
 
     leafscout("demo", "--remove")
     assert leafscout.value("select field from surveys") == "real"

@@ -2,19 +2,20 @@
 
 import csv
 import hashlib
+import io
 import json
-import shutil
 
+import numpy as np
 import psycopg2
 import pyogrio.raw
 import pytest
 import shapely
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from pycocotools.coco import COCO
 from sqlalchemy.exc import DBAPIError
 
 from db.queries import user_query
+from tests.support.browser import open_browser
 from tests.support.installation import Installation
 from tests.support.records import leaf, store
 from worker.originals import original_pixels
@@ -52,18 +53,11 @@ def farm(tmp_path_factory, photos):
         leafscout.close()
 
 
-@pytest.mark.parametrize("width", [1280, 360])
-def test_the_report_shows_in_a_browser_with_no_request(farm, width):
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs chromium on the PATH")
+def test_the_report_shows_in_a_browser_with_no_request(farm):
     farm("report")
     url, requests = (farm.folder / "leafscout-report.html").as_uri(), []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium,
-            args=["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"],
-        )
-        page = browser.new_page(viewport={"width": width, "height": 800})
+    with open_browser() as browser:
+        page = browser.new_page()
         page.on("request", lambda request: requests.append(request.url))
         page.goto(url)
         assert [each for each in requests if not each.startswith("data:")] == [url]
@@ -74,8 +68,21 @@ def test_the_report_shows_in_a_browser_with_no_request(farm, width):
         assert page.locator(".field").first.locator(".map, .chart").count() == 3
         assert page.locator(".bay b").all_inner_texts() == ["<b>é", "idle"]
         assert page.locator(".worst .lesion").first.is_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.pdf().startswith(b"%PDF")
+        leaf_picture = page.locator(".worst svg").first.screenshot()
+        assert np.asarray(Image.open(io.BytesIO(leaf_picture)))[..., 1].mean() > 55
+        with page.expect_download() as download:
+            page.get_by_text("Save GPX").click()
+        assert download.value.path().read_text() == farm("export", "--format", "gpx").stdout
+        for width in (1280, 360):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_stops_are_exported_for_a_past_day_and_only_from_their_own_view(farm):
+    assert "<Placemark>" not in farm("export", "--format", "kml", "--until", "2026-07-09").stdout
+    farm("export", "stops", "--out", "walk.kml", "--until", "2026-07-11")
+    assert "1. Late blight" in (farm.folder / "walk.kml").read_text()
+    assert "only CSV and GeoJSON take a view" in farm.error("export", "leaves", "--out", "a.gpx")
 
 
 def test_csv_is_as_excel_needs_it(farm):

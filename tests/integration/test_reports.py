@@ -51,9 +51,7 @@ def test_the_page_puts_the_worst_field_first_and_keeps_names_as_text(database):
     sections = list(read_sections(database, names, lambda _, cuts: [None] * len(cuts)))
     verdicts = {section.status.field: verdict(section.surveys[0]) for section in sections}
     assert list(verdicts) == [hostile, "thin", "clean", "noise"]
-    assert (
-        verdicts[hostile] == "Disease found on 25.0 % of leaves (40 assessed of 40 leaves found)."
-    )
+    assert verdicts[hostile] == "Disease found on 25.0 % of leaves (40 leaves found, 40 assessed)."
     assert verdicts["clean"].startswith("No disease detected in the visible leaves;")
     assert "the 1 leaf called diseased may be false alarms" in verdicts["noise"]
     assert verdicts["thin"].startswith("Inconclusive")

@@ -17,11 +17,13 @@ from typer import Argument, Option, Typer
 from db.fields import field_names
 from db.queries.evidence import Example, read_boundary
 from db.queries.extracts import stream_examples, stream_view, view_columns
-from db.queries.selection import Selection
+from db.queries.selection import Selection, selected_days
+from db.queries.stops import Stop, read_stops
 from db.rows import LeafRow
 from db.tables.findings import NO_LEAF
 from errors import LeafscoutError
 from models.evaluation.sets import NOT_A_LEAF
+from reports import stops
 from reports.exports import annotate, write_coco, write_geojson
 from reports.pictures import window_of
 from reports.summary import counted
@@ -33,9 +35,16 @@ from worker.services import Services
 from worker.settings import read_settings
 from worker.storage import Storage
 
-Format = Literal["csv", "geojson", "coco", "photos", "training"]
+Format = Literal["csv", "geojson", "coco", "photos", "training", "gpx", "kml"]
 
-BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".geojson": "geojson", ".json": "coco"}
+BY_SUFFIX: dict[str, Format] = {
+    ".csv": "csv",
+    ".geojson": "geojson",
+    ".json": "coco",
+    ".gpx": "gpx",
+    ".kml": "kml",
+}
+SUFFIXES = ".csv, .geojson, .json, .gpx or .kml"
 BYTE_ORDER_MARK = "\N{ZERO WIDTH NO-BREAK SPACE}"
 """Without it, Excel reads UTF-8 as the local code page."""
 THREADS = 4
@@ -47,7 +56,9 @@ app = Typer()
 
 @app.command(epilog=example("export leaves --field north --out leaves.csv"))
 def export(
-    view: Annotated[str, Argument(help="A view of the schema report.")] = "leaves",
+    view: Annotated[
+        str | None, Argument(help="A view of the schema report. By default, leaves.")
+    ] = None,
     out: Annotated[
         Path | None, Option(help="A file or, for pictures, a folder. By default, standard output.")
     ] = None,
@@ -56,7 +67,7 @@ def export(
         Option(
             "--format",
             case_sensitive=False,
-            help="By default, as --out ends: .csv, .geojson or .json.",
+            help=f"By default, as --out ends: {SUFFIXES}.",
         ),
     ] = None,
     field: Fields = None,
@@ -68,14 +79,15 @@ def export(
 ) -> None:
     kind = kind or BY_SUFFIX.get(out.suffix.lower() if out else ".csv")
     if kind is None:
-        raise LeafscoutError("give --format, or an --out that ends in .csv, .geojson or .json")
-    services, view = Services(read_settings()), view.lower().removeprefix("report.")
+        raise LeafscoutError(f"give --format, or an --out that ends in {SUFFIXES}")
+    usual = "stops" if kind in stops.FORMATS else "leaves"
+    services, view = Services(read_settings()), (view or usual).lower().removeprefix("report.")
     # One snapshot, so that no leaf lacks its photo.
     snapshot = services.database.execution_options(isolation_level="REPEATABLE READ")
     with snapshot.connect() as connection:
         if view not in (views := view_columns(connection)):
             raise LeafscoutError(f"{view} is none of the views: {', '.join(views)}")
-        if view != "leaves" and kind not in ("csv", "geojson"):
+        if view != usual and kind not in ("csv", "geojson"):
             raise LeafscoutError(f"only CSV and GeoJSON take a view, and the format is {kind}")
         names = FieldRegistry(connection).stored_names(field or [])
         chosen = Selection(fields=names, first_day=since or date.min, last_day=until or date.max)
@@ -94,12 +106,33 @@ def _write_rows(
         rows = stream_view(connection, view, chosen, for_sheet=True)
         file.write(BYTE_ORDER_MARK)
         write_csv(file, list(rows.keys()), rows, comma)
+    elif kind in stops.FORMATS:
+        file.write(stops.FORMATS[kind].write(_located_stops(connection, chosen)))
     elif kind == "geojson":
         boundaries = {name: read_boundary(connection, name) for name in field_names(connection)}
         write_geojson(file, stream_view(connection, view, chosen), boundaries)
     else:
         views = ("photos", "leaves", "lesions")
         write_coco(file, *(stream_view(connection, each, chosen) for each in views))
+
+
+def _located_stops(connection: Connection, chosen: Selection) -> list[Stop]:
+    """With a last day, those of each field's last survey until then."""
+    if chosen.last_day == date.max:
+        days: dict[str, date | None] = dict.fromkeys(chosen.fields or field_names(connection))
+    else:
+        days = {each.field: each.day for each in selected_days(connection, chosen)}
+    found = [stop for field, day in days.items() for stop in read_stops(connection, field, day)]
+    found = [stop for stop in found if stop.day >= chosen.first_day]
+    if unplaced := len(found) - len(stops.located(found)):
+        words = f"{counted(unplaced, 'stop has', 'stops have')} no position."
+        words += " `leafscout export stops` lists every stop"
+        if unplaced == len(found):
+            raise LeafscoutError(words)
+        print(f"{words}.", file=sys.stderr)
+    if not found:
+        print("There are no stops, since no disease was found.", file=sys.stderr)
+    return found
 
 
 @contextmanager
