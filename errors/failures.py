@@ -23,6 +23,10 @@ class FailureKind(StrEnum):
     ARCHIVED = "it is in archival storage and must be restored first"
     REFUSED = "cannot be fetched"
     DAMAGED_COPY = "its copy in the bucket is damaged"
+    NOT_A_VIDEO = "not an MP4 or MOV video in H.264 or H.265"
+    VIDEO_TOO_LARGE = "beyond the limits of a video"
+    NO_VIEW = "the video shows no steady view with any detail"
+    NO_ROOM = "a worker's disk has no room for the video"
 
     def reason(self, detail: str | None = None) -> str:
         return f"{self}{SEPARATOR}{detail}" if detail else str(self)
@@ -46,6 +50,12 @@ def remedy_for(kind: FailureKind | None) -> str:
             return "Send ordinary colour photos."
         case FailureKind.TOO_MANY_BYTES | FailureKind.TOO_MANY_PIXELS:
             return "Send single photos, or cut a mosaic into parts."
+        case FailureKind.NOT_A_VIDEO:
+            return "Record or export it as an MP4 in H.264 or H.265."
+        case FailureKind.VIDEO_TOO_LARGE:
+            return "Cut it into shorter videos, of 8K at most."
+        case FailureKind.NO_VIEW:
+            return "Record it again in good light, and move more slowly."
         case FailureKind.NOT_A_FILE | FailureKind.UNREADABLE_FILE:
             # Such a file never reached the bucket, so a retry would have nothing to fetch.
             return "Make the file readable, and scan it again."

@@ -16,6 +16,7 @@ class UnreadablePhotoError(LeafscoutError):
 
     def __init__(self, kind: FailureKind, detail: str | None = None) -> None:
         super().__init__(kind.reason(detail))
+        self.kind, self.detail = kind, detail
 
 
 class NotEnoughMemoryError(LeafscoutError):

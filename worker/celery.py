@@ -20,6 +20,7 @@ from worker.jobs.dispatcher import Dispatcher
 from worker.jobs.heartbeat import LeaseHeartbeat
 from worker.jobs.loaded_pipeline import LoadedPipeline
 from worker.jobs.queue import ENQUEUE_TASK, NAME, TASK, celery_config
+from worker.jobs.videos import keep_splitting_videos
 from worker.periodic.summaries import keep_storing_summaries
 from worker.periodic.tidying import keep_tidying_up
 from worker.services import Services
@@ -44,7 +45,8 @@ def make_app(services: Services, load: Load = load_pipeline) -> Celery:
     celery.add_defaults(lambda: celery_config(services.redis_url))
     pipeline_of = LoadedPipeline(partial(load, services)).get
     backoff, heartbeat = Backoff(services), LeaseHeartbeat(services)
-    dispatcher = Dispatcher(WorkerContext(services, backoff, heartbeat, pipeline_of))
+    worker = WorkerContext(services, backoff, heartbeat, pipeline_of)
+    dispatcher = Dispatcher(worker)
 
     def process_jobs(job_ids: list[int]) -> None:
         dispatcher.process(job_ids)
@@ -60,6 +62,9 @@ def make_app(services: Services, load: Load = load_pipeline) -> Celery:
             # Celery logs a signal's exception and carries on; only an exit stops it.
             raise SystemExit(f"leafscout: {describe(error)}") from None
         heartbeat.start()
+        threading.Thread(
+            target=keep_splitting_videos, args=[worker], name="video", daemon=True
+        ).start()
         for name, duty in {"sums": keep_storing_summaries, "tidy": keep_tidying_up}.items():
             threading.Thread(target=duty, args=[services], name=name, daemon=True).start()
 

@@ -7,11 +7,11 @@ upload overwrites another, and the pixels outlive whatever happens to the user's
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import urlsplit
 
 from botocore.config import Config
@@ -23,6 +23,7 @@ from filelock import FileLock
 from db.jobs.uploads import StoredObject
 from errors.failures import FailureKind
 from models.errors import UnreadablePhotoError
+from models.photo.files import is_video, stem_of
 from models.photo.limits import check_size
 from worker.disk import require_space
 
@@ -39,6 +40,7 @@ OBJECT_FAULTS = {
 }
 REGION_HEADER = "x-amz-bucket-region"
 SAMPLED_FOLDERS = 12
+PIECE_BYTES = 16 * 2**20
 CONFIG = Config(
     # Many S3-compatible servers reject the checksums that boto3 sends by default.
     request_checksum_calculation="when_required",
@@ -72,6 +74,18 @@ def is_reserved(key: str) -> bool:
 
 def _holds_own_folders(prefix: str) -> bool:
     return any(folder.startswith(prefix) for folder in OWN_FOLDERS)
+
+
+class Opened(NamedTuple):
+    body: BinaryIO
+    """Whoever opened it closes it."""
+    size_bytes: int
+
+
+def read_photo(opened: Opened) -> bytes:
+    with closing(opened.body) as body:
+        check_size(opened.size_bytes)
+        return bytes(body.read())
 
 
 class Storage:
@@ -136,28 +150,30 @@ class Storage:
         return stored_object(bucket, key, head["ETag"], head["LastModified"]) if head else None
 
     def fetch(self, bucket: str, key: str, version: str | None = None) -> bytes:
-        """The object's bytes. With a `version`, those that had this ETag, or none."""
+        return read_photo(self.open(bucket, key, version))
+
+    def open(self, bucket: str, key: str, version: str | None) -> Opened:
+        """With a `version`, it gives the bytes that had this ETag, or none."""
         try:
-            return self._read(bucket, key, version)
+            return self._open(bucket, key, version)
         except UnreadablePhotoError:
             if version is None or not (kept := self._kept_version(bucket, key, version)):
                 raise
-            return self._read(bucket, key, version, VersionId=kept)
+            return self._open(bucket, key, version, VersionId=kept)
 
-    def _read(self, bucket: str, key: str, version: str | None, **which: str) -> bytes:
+    def _open(self, bucket: str, key: str, version: str | None, **which: str) -> Opened:
         try:
             response = self._client(bucket).get_object(Bucket=bucket, Key=key, **which)
         except ClientError as error:
             if kind := OBJECT_FAULTS.get(error.response["Error"]["Code"]):
                 raise UnreadablePhotoError(kind) from None
             raise
-        with response["Body"]:
-            if version is not None and _version(response) != version:
-                raise UnreadablePhotoError(
-                    FailureKind.OVERWRITTEN, "the object changed before a worker could fetch it"
-                )
-            check_size(response["ContentLength"])
-            return bytes(response["Body"].read())
+        if version is not None and _version(response) != version:
+            response["Body"].close()
+            raise UnreadablePhotoError(
+                FailureKind.OVERWRITTEN, "the object changed before a worker could fetch it"
+            )
+        return Opened(response["Body"], response["ContentLength"])
 
     def _kept_version(self, bucket: str, key: str, version: str) -> str | None:
         """Its version id, if the bucket keeps old versions and the worker may list them."""
@@ -204,6 +220,23 @@ class Storage:
                 if wanted and not key.startswith(OWN_FOLDERS):
                     yield stored_object(bucket, key, each["ETag"], each["LastModified"])
 
+    def own_keys(self, prefix: str) -> list[str]:
+        pages = self._own.get_paginator("list_objects_v2").paginate(
+            Bucket=self.bucket, Prefix=prefix
+        )
+        return sorted(each["Key"] for page in pages for each in page.get("Contents", []))
+
+    def beside(self, bucket: str, key: str) -> list[StoredObject]:
+        """The objects whose keys differ from this one only in suffix, or in being in one case."""
+        folder, slash, start = f"{key.rpartition('.')[0]}.".rpartition("/")
+        return [
+            stored_object(bucket, each["Key"], each["ETag"], each["LastModified"])
+            for spelling in sorted({start, start.lower(), start.upper()})
+            for page in self._pages(bucket, folder + slash + spelling)
+            for each in page.get("Contents", [])
+            if stem_of(each["Key"]) == stem_of(key) and each["Key"] != key
+        ]
+
     def _pages(self, bucket: str, prefix: str) -> Iterator[Any]:
         """It goes round leafscout's own folders, which hold a copy of every photo."""
         paginator = self._client(bucket).get_paginator("list_objects_v2")
@@ -249,8 +282,14 @@ def _users_folders(page: Mapping[str, Any]) -> list[str]:
 
 
 def stored_object(bucket: str, key: str, etag: str, uploaded_at: datetime) -> StoredObject:
-    name, version = f"s3://{bucket}/{key}", etag.strip('"')
-    return StoredObject(bucket=bucket, key=key, version=version, name=name, uploaded_at=uploaded_at)
+    return StoredObject(
+        bucket=bucket,
+        key=key,
+        version=etag.strip('"'),
+        name=f"s3://{bucket}/{key}",
+        uploaded_at=uploaded_at,
+        is_video=is_video(key),
+    )
 
 
 def split_url(url: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ down_revision = "0004"
 
 def upgrade() -> None:
     for table, flag in (("jobs", "splits_video"), ("photos", "position_is_of_video")):
-        column = sa.Column(flag, sa.Boolean(), server_default="false", nullable=False)
+        column = sa.Column[bool](flag, sa.Boolean(), server_default="false", nullable=False)
         op.add_column(table, column, schema="leafscout")
     op.create_index(
         "jobs_of_waiting_videos",

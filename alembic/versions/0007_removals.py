@@ -51,6 +51,7 @@ def _add_copies() -> None:
         _now("kept_at"),
         sa.Column("check_at", sa.DateTime(timezone=True)),
         sa.Column("removed_at", sa.DateTime(timezone=True)),
+        sa.Column("is_video", sa.Boolean(), server_default="false", nullable=False),
         schema=SCHEMA,
     )
     _index("copies_by_age", "copies", "kept_at", "removed_at IS NULL")

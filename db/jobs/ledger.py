@@ -30,9 +30,12 @@ from db.jobs.uploads import NO_BUCKET
 from db.tables import Job, Priority, Upload
 
 MAX_ATTEMPTS = 3
+# A video is held for long and is decoded apart, so it is seldom what killed its worker.
+MAX_WORKERS_FOR_A_VIDEO = 10
 SWEEP_LOCK = 0x1EAF_0002
 SWEEP_JOBS = 2000
 NO_LEASE = {"lease": None, "lease_expires_at": None}
+QUEUED_PHOTO = (Job.state == "queued") & ~Job.splits_video
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +55,14 @@ def waiting_ahead(connection: Connection, job_ids: Collection[int], count: int) 
     """Queued uploads, and other jobs that outrank these. Their messages may be far behind."""
     theirs = select(func.min(Job.priority)).where(Job.id.in_(job_ids), Job.state == "queued")
     bound = max(connection.scalar(theirs) or 0, Priority.UPLOAD + 1)
-    ahead = select(Job.id).where(Job.state == "queued", Job.priority < bound)
+    ahead = select(Job.id).where(QUEUED_PHOTO, Job.priority < bound)
     untried = ahead.where(Job.attempts == 0, Job.reason.is_(None))
     return list(connection.scalars(untried.order_by(Job.priority, Job.id).limit(count)))
 
 
 def suspects(connection: Connection) -> list[int]:
     """Queued jobs that have used an attempt, and so may be what killed a worker."""
-    tried = select(Job.id).where(Job.state == "queued", Job.attempts > 0)
+    tried = select(Job.id).where(QUEUED_PHOTO, Job.attempts > 0)
     return list(connection.scalars(tried.order_by(Job.id).limit(SWEEP_JOBS)))
 
 
@@ -70,10 +73,29 @@ def take_lease(
     lasting: timedelta,
     suspects_too: bool = True,
 ) -> list[LeasedJob]:
-    """Start those of the jobs that are still queued. Repeating it gives the same jobs."""
+    """Start those of the photos' jobs that are still queued. Repeating it gives the same jobs."""
+    free = QUEUED_PHOTO & (true() if suspects_too else Job.attempts == 0)
+    return _lease(connection, job_ids, free, lease, lasting)
+
+
+def take_video(connection: Connection, lease: UUID, lasting: timedelta) -> LeasedJob | None:
+    """Start the most urgent video. One that came back waits behind the others."""
+    free = Job.state == "queued"
+    waiting = _unlocked(Job.splits_video & Job.finished_at.is_(None), free | (Job.lease == lease))
+    first = waiting.order_by(Job.lease, Job.priority, Job.sent_at, Job.id).limit(1)
+    job_ids = connection.scalars(first).all()
+    return _lease(connection, job_ids, free, lease, lasting)[0] if job_ids else None
+
+
+def _lease(
+    connection: Connection,
+    job_ids: Collection[int],
+    free: ColumnElement[bool],
+    lease: UUID,
+    lasting: timedelta,
+) -> list[LeasedJob]:
     # A job may have been queued, or come back, since another bundle became active.
     bundles.follow_active(connection, job_ids)
-    free = (Job.state == "queued") & (true() if suspects_too else Job.attempts == 0)
     taking = (
         update(Job)
         .where(Job.id.in_(_unlocked(Job.id.in_(job_ids), free | (Job.lease == lease))))
@@ -120,7 +142,7 @@ def hand_back(connection: Connection, lease: UUID, reason: str | None) -> None:
 
 def give_up(connection: Connection, lease: UUID, reason: str) -> list[int]:
     """Count an attempt against a lease's unfinished jobs, and return those to try again."""
-    return _retry_or_fail(connection, Job.lease == lease, reason)
+    return _retry_or_fail(connection, Job.lease == lease, reason, MAX_ATTEMPTS)
 
 
 def reclaim_expired(connection: Connection, grace: timedelta = timedelta()) -> list[int]:
@@ -130,12 +152,15 @@ def reclaim_expired(connection: Connection, grace: timedelta = timedelta()) -> l
     """
     reason = "the worker died or stopped answering while it held this photo"
     settled = func.pg_postmaster_start_time() <= func.now() - grace
-    return _retry_or_fail(connection, (Job.lease_expires_at < func.now()) & settled, reason)
+    attempts = case((Job.splits_video, MAX_WORKERS_FOR_A_VIDEO), else_=MAX_ATTEMPTS)
+    return _retry_or_fail(
+        connection, (Job.lease_expires_at < func.now()) & settled, reason, attempts
+    )
 
 
 def resend_waiting(connection: Connection, longer_than: timedelta) -> list[int]:
     """The first of the jobs that may have no message, marked as sent now."""
-    waiting = _unlocked(Job.state == "queued", Job.sent_at <= func.now() - longer_than)
+    waiting = _unlocked(QUEUED_PHOTO, Job.sent_at <= func.now() - longer_than)
     first = waiting.order_by(Job.priority, Job.id).limit(SWEEP_JOBS)
     marking = update(Job).where(Job.id.in_(first)).values(sent_at=func.now())
     marked = connection.execute(marking.returning(Job.priority, Job.id))
@@ -166,8 +191,13 @@ def _leaving(lease: UUID, *conditions: ColumnElement[bool]) -> Update:
     return held.values(NO_LEASE)
 
 
-def _retry_or_fail(connection: Connection, which: ColumnElement[bool], reason: str) -> list[int]:
-    spent = Job.attempts >= MAX_ATTEMPTS
+def _retry_or_fail(
+    connection: Connection,
+    which: ColumnElement[bool],
+    reason: str,
+    attempts: ColumnElement[int] | int,
+) -> list[int]:
+    spent = Job.attempts >= attempts
     values: dict[str, Any] = {
         "state": case((spent, "failed"), else_="queued"),
         "finished_at": case((spent, func.now())),

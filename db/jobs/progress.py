@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import (
@@ -87,6 +87,15 @@ def read_health(connection: Connection) -> Health:
         ) report
     """
     return read_rows(connection, Health, health, recent=RECENT, alive=ALIVE_WITHIN)[0]
+
+
+def now(connection: Connection) -> datetime:
+    return connection.scalars(select(func.now())).one()
+
+
+def count_waiting_videos(connection: Connection) -> int:
+    waiting = select(func.count()).where(Job.splits_video, Job.finished_at.is_(None))
+    return connection.scalars(waiting).one()
 
 
 def count_done(connection: Connection) -> int:

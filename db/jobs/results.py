@@ -44,7 +44,7 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[JobResult]) ->
     )
     new: dict[str, int] = {}
     if fetched:
-        new = _store_photos(
+        new = store_photos(
             connection, [{**row, "upload_id": each.job.upload_id} for row, each in fetched]
         )
         placement.place_photos(connection, [each.job.upload_id for _, each in fetched])
@@ -74,12 +74,18 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[JobResult]) ->
     return held
 
 
-def _store_photos(connection: Connection, photos: Sequence[Columns]) -> dict[str, int]:
+def store_photos(connection: Connection, photos: Sequence[Columns]) -> dict[str, int]:
     """Returns the upload of each photo that had not been decoded before, by its hash."""
     adding = insert(Photo)
     first = {photo["sha256"]: photo for photo in reversed(photos)}
-    # A photo that once failed to decode gets its details when a retry succeeds.
-    details = {name: adding.excluded[name] for name in photos[0] if name != "upload_id"}
+    # A photo that once failed to decode gets its details when a retry succeeds. A video's frame
+    # keeps those that its video gave it.
+    details: dict[str, Any] = {
+        name: func.coalesce(adding.excluded[name], getattr(Photo, name))
+        for name in photos[0]
+        if name != "upload_id"
+    }
+    details["from_drone"] = adding.excluded.from_drone | Photo.from_drone
     new = connection.execute(
         adding.on_conflict_do_update(
             index_elements=[Photo.sha256], set_=details, where=Photo.width.is_(None)

@@ -1,18 +1,18 @@
 """Records each version of an object once, with its first job."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, literal, select, update
+from sqlalchemy import Connection, Row, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from db.jobs import placement
 from db.jobs.deleted import columns_of, deleted_among
 from db.jobs.file_names import clock_in_name
 from db.rows import read_rows
-from db.tables import UNASSIGNED_ID, Field, Job, PlacedBy, Priority, Upload
+from db.tables import UNASSIGNED_ID, Field, Job, PlacedBy, Priority, Upload, Video, VideoFrame
 from errors import LeafscoutError
 
 NO_BUCKET = ""
@@ -27,6 +27,7 @@ class StoredObject:
     version: str
     name: str
     uploaded_at: datetime
+    is_video: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +67,8 @@ class Enqueued:
     new: set[int] = field(default_factory=set)
     waiting: set[int] = field(default_factory=set)
     """The jobs, new or not, that have yet to end."""
+    videos: list[tuple[int, str]] = field(default_factory=list)
+    """The job and the name of each object that is a video."""
 
 
 NOTHING_KNOWN = Assignment()
@@ -110,11 +113,13 @@ def enqueue(connection: Connection, objects: Sequence[Assigned], order: Order) -
         if assignment is not NOTHING_KNOWN and (changes := _refinement(row, assignment)):
             refined[row.id] = changes
     if refined:
-        for upload_id, changes in sorted(refined.items()):
-            connection.execute(update(Upload).where(Upload.id == upload_id).values(changes))
+        _refine(connection, refined)
         placement.pass_on_to_photos(connection, list(refined))
+        pass_on_to_frames(connection, list(refined))
     waiting = new | {row.job_id for row in known.values() if row.waiting}
-    return Enqueued([known[at].job_id for at in range(len(objects))], new, waiting)
+    jobs = [known[at].job_id for at in range(len(objects))]
+    videos = [(jobs[at], stored.name) for at, (stored, _) in enumerate(objects) if stored.is_video]
+    return Enqueued(jobs, new, waiting, videos)
 
 
 def _require_fields(connection: Connection, field_ids: set[int]) -> None:
@@ -152,7 +157,7 @@ def _look_up(connection: Connection, objects: Sequence[Assigned]) -> dict[int, K
 def _add(connection: Connection, objects: Sequence[Assigned], order: Order) -> set[int]:
     # One order for everyone keeps two scans of the same photos from deadlocking.
     rows = [
-        vars(stored)
+        {name: value for name, value in vars(stored).items() if name != "is_video"}
         | vars(assignment)
         | {"bundle_id": order.bundle_id}
         | {"uploaded_at": _storable(stored.uploaded_at), "name_clock": clock_in_name(stored.name)}
@@ -165,9 +170,10 @@ def _add(connection: Connection, objects: Sequence[Assigned], order: Order) -> s
         Upload.bundle_id,
         literal(int(order.priority)),
         literal(order.run_id, Job.run_id.type),
+        Upload.key.in_([stored.key for stored, _ in objects if stored.is_video]),
     )
     jobs = insert(Job).from_select(
-        ["upload_id", "bundle_id", "priority", "run_id"],
+        ["upload_id", "bundle_id", "priority", "run_id", "splits_video"],
         wanted.where(Upload.id.in_(added)).order_by(Upload.id),
     )
     return set(connection.scalars(jobs.returning(Job.id)))
@@ -190,7 +196,26 @@ def _revive(
     return connection.scalars(again.returning(Job.id)).all()
 
 
-def _refinement(row: Known, given: Assignment) -> dict[str, Any]:
+def _refine(connection: Connection, refined: Mapping[int, dict[str, Any]]) -> None:
+    for upload_id, changes in sorted(refined.items()):
+        if changes:
+            connection.execute(update(Upload).where(Upload.id == upload_id).values(changes))
+
+
+def pass_on_to_frames(connection: Connection, upload_ids: Collection[int]) -> None:
+    """What has been said of a video, or of a copy of it, is a second mention of each frame."""
+    videos = select(Upload.__table__).join(Video, Video.sha256 == Upload.sha256)
+    for video in connection.execute(videos.where(Upload.id.in_(upload_ids))).all():
+        said = Assignment(**{name: getattr(video, name) for name in vars(NOTHING_KNOWN)})
+        frames = select(Upload.__table__, VideoFrame.second).join(VideoFrame)
+        refined = {}
+        for frame in connection.execute(frames.where(VideoFrame.video_sha256 == video.sha256)):
+            clock = said.given_clock and said.given_clock + timedelta(seconds=frame.second)
+            refined[frame.id] = _refinement(frame, replace(said, given_clock=clock))
+        _refine(connection, refined)
+
+
+def _refinement(row: Known | Row[Any], given: Assignment) -> dict[str, Any]:
     """What a second mention of an upload adds. It never moves one whose field was as well known."""
     if row.placed_by == PlacedBy.AMENDMENT:
         return {}

@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, text
 
 from db.rows import read_rows
-from db.tables import PlacedBy
+from db.tables import FRAME_MARK, PlacedBy
 from errors import LeafscoutError
 
-IS_SELECTED = """
+IS_SELECTED = f"""
     (cardinality(CAST(:fields AS text[])) = 0 OR field = ANY(:fields))
         AND day BETWEEN :first_day AND :last_day
-        AND (:under = '' OR photo = :under OR starts_with(photo, rtrim(:under, '/') || '/'))
+        AND (
+            :under = '' OR photo = :under OR starts_with(photo, rtrim(:under, '/') || '/')
+            OR starts_with(photo, :under || '{FRAME_MARK}')
+        )
 """
 SELECTED = f"SELECT * FROM leafscout.placed_photos WHERE {IS_SELECTED}"
 NO_CAMERA = ""

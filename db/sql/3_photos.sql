@@ -97,7 +97,7 @@ LEFT JOIN leafscout.results r ON r.sha256 = p.sha256 AND r.bundle_id = u.bundle_
 CROSS JOIN LATERAL (
     SELECT north, cells_a_degree, floor(p.longitude * cells_a_degree) AS east
     -- A degree of latitude holds 11,132 cells of 10 m.
-    FROM (SELECT floor(p.latitude * 11132) AS north) band,
+    FROM (SELECT CASE WHEN NOT p.position_is_of_video THEN floor(p.latitude * 11132) END AS north) band,
         LATERAL (SELECT 11132 * cos(radians((north + 0.5) / 11132)) AS cells_a_degree) width
 ) cell
 LEFT JOIN leafscout.site_grids grid ON grid.field_id = u.field_id
@@ -108,6 +108,7 @@ LEFT JOIN LATERAL (
         SELECT own.longitude, own.latitude, own.flight_height_m
         FROM leafscout.uploads first JOIN leafscout.photos own ON own.upload_id = first.id
         WHERE first.id IN (u.same_view_as, u.id) AND own.latitude IS NOT NULL
+            AND NOT own.position_is_of_video
             AND first.field_id = u.field_id AND first.day = u.day AND grid.field_id IS NOT NULL
         ORDER BY first.id = u.id LIMIT 1
     ) view
@@ -157,8 +158,9 @@ SELECT
     CASE WHEN state = 'done' THEN
         (SELECT count(*) FROM leafscout.judged_leaves l WHERE l.result_id = p.result_id)
     END AS leaves,
-    date_doubt
-FROM leafscout.placed_photos p;
+    date_doubt, (SELECT name FROM leafscout.videos WHERE sha256 = frame.video_sha256) AS video,
+    frame.second AS video_second
+FROM leafscout.placed_photos p LEFT JOIN leafscout.video_frames frame ON frame.upload_id = p.photo_id;
 
 CREATE VIEW leafscout.placed_boxes AS
 SELECT

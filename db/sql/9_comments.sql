@@ -55,6 +55,8 @@ FOR described IN
         ('method', 'drone, fixed_camera or handheld.'),
         ('site', 'The sampling unit: a camera, a cell of ground, or a view with no position.'),
         ('photo', 'The path or S3 URL under which the photo first arrived.'),
+        ('video', 'The path or S3 URL of the video, if the photo is one of its frames.'),
+        ('video_second', 'How far into its video the frame is, in seconds.'),
         ('state', 'queued, running, done or failed.'),
         ('reason', 'Why the photo failed or, if it waits, why it was put back.'),
         ('taken_at', 'When the photo was taken or, if it does not say, uploaded.'),

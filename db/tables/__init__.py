@@ -11,9 +11,10 @@ from db.tables.photos import Fingerprint, Photo
 from db.tables.removals import Deletion, FormerName
 from db.tables.schedules import Run, Schedule, WatchedFile
 from db.tables.treatments import Treatment
-from db.tables.videos import FlightLog, Video, VideoFrame, VideoStem
+from db.tables.videos import FRAME_MARK, FlightLog, Video, VideoFrame, VideoStem
 
 __all__ = [
+    "FRAME_MARK",
     "SCHEMA",
     "UNASSIGNED_ID",
     "AlertState",

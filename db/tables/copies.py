@@ -25,6 +25,8 @@ class Copy(Table):
     check_at: Mapped[datetime | None]
     """When to see whether any upload still needs it."""
     removed_at: Mapped[datetime | None]
+    is_video: Mapped[bool] = mapped_column(server_default="false")
+    """It is in pieces, and is needed only until it has been split."""
 
 
 class StorageDay(Table):

@@ -43,7 +43,7 @@ class Photo(Table):
     subsecond: Mapped[str | None]
     """The digits that follow the seconds of `camera_clock`."""
     position_is_of_video: Mapped[bool] = mapped_column(server_default="false")
-    """It is a frame of a video that has only one position, which gives its field but no site."""
+    """It is a frame whose position is from another moment, which gives its field but no site."""
 
 
 class Fingerprint(Table):

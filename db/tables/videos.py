@@ -10,16 +10,19 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from db.tables.base import Id, Json, Table, part_of
 
+FRAME_MARK = "#t="
+"""A frame's name is its video's, this mark and its second, as in a link to that moment."""
+
 
 class Video(Table):
-    """Distinct bytes that have been split. The row outlives its frames, so none comes back."""
+    """Distinct bytes that have been split. While any of its frames stays, it is not split again."""
 
     __tablename__ = "videos"
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
     upload_id: Mapped[int] = mapped_column(BigInteger)
-    """The upload that was split, which may be gone. Any other with these bytes is a copy."""
+    """The upload that was split. Any other with these bytes is a copy."""
     duration_s: Mapped[float]
     is_live_photo: Mapped[bool]
     """It is the clip that a phone saves beside a still, and has no frames."""

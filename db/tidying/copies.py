@@ -73,6 +73,17 @@ def claim(connection: Connection, sha256: str, size_bytes: int, is_new_upload: b
     connection.execute(text(claiming), copy)
 
 
+def claim_video(connection: Connection, sha256: str, size_bytes: int) -> None:
+    claim(connection, sha256, size_bytes, is_new_upload=True)
+    connection.execute(update(Copy).where(Copy.sha256 == sha256).values(is_video=True))
+
+
+def videos_among(connection: Connection, hashes: Collection[str]) -> Sequence[str]:
+    return connection.scalars(
+        select(Copy.sha256).where(Copy.is_video, Copy.sha256.in_(hashes))
+    ).all()
+
+
 def has_expired(connection: Connection, uploaded: StoredObject) -> bool | None:
     """Whether a diagnosed file's copy has been removed for its age. None for any other file."""
     expired = """
@@ -105,7 +116,9 @@ def take_unneeded(connection: Connection, hashes: Collection[str]) -> list[str]:
     hashes = connection.scalars(due.order_by(Copy.sha256).with_for_update()).all()
     settling = f"""
         UPDATE leafscout.copies c SET check_at = NULL
-        WHERE sha256 = ANY(:hashes) AND EXISTS ({_ITS_UPLOADS}) RETURNING sha256
+        WHERE sha256 = ANY(:hashes) AND EXISTS ({_ITS_UPLOADS})
+            AND NOT EXISTS (SELECT FROM leafscout.videos WHERE sha256 = c.sha256)
+        RETURNING sha256
     """
     needed = set(connection.scalars(text(settling), {"hashes": hashes}))
     return [sha256 for sha256 in hashes if sha256 not in needed]

@@ -22,7 +22,8 @@ from db.tidying.alert_states import forget_emptied_surveys
 
 PURGED_AT_ONCE = 50
 
-# A copy is where its photo is, unless it was sent to another field by name.
+# A copy is where its photo is, unless it was sent to another field by name. A video that has been
+# split is in no field or day of its own.
 _CHOSEN = f"""
     SELECT * FROM (
         SELECT
@@ -41,7 +42,7 @@ _CHOSEN = f"""
                 || ARRAY(SELECT id FROM leafscout.fields WHERE name = ANY(:fields))
         )
     ) placed
-    WHERE {IS_SELECTED}
+    WHERE {IS_SELECTED} AND NOT EXISTS (SELECT FROM leafscout.videos WHERE sha256 = placed.sha256)
 """
 _MARKED = "SELECT upload_id FROM leafscout.deletions WHERE upload_id IS NOT NULL"
 
@@ -92,7 +93,10 @@ def record(connection: Connection, selection: Selection) -> int:
         SELECT bucket, key, version, field_id, id FROM ({_CHOSEN}) chosen ORDER BY id
         ON CONFLICT (bucket, key, version) DO UPDATE SET upload_id = excluded.upload_id
     """
-    return connection.execute(text(recording), vars(selection)).rowcount
+    placement.hold_off_commits(connection)
+    recorded = connection.execute(text(recording), vars(selection)).rowcount
+    connection.execute(_RECORD_EMPTIED_VIDEOS)
+    return recorded
 
 
 def is_unfinished(connection: Connection) -> bool:
@@ -122,7 +126,7 @@ def hide(connection: Connection) -> None:
 def purge_some(connection: Connection) -> int:
     """Workers wait only for these few. Returns the number of uploads that went."""
     placement.hold_off_commits(connection)
-    ids = connection.scalars(text(f"{_MARKED} ORDER BY upload_id LIMIT {PURGED_AT_ONCE}")).all()
+    ids = connection.scalars(text(f"{_MARKED} ORDER BY 1 DESC LIMIT {PURGED_AT_ONCE}")).all()
     if not ids:
         return 0
     if heirs := connection.scalars(_HAND_OVER, {"ids": ids}).all():
@@ -131,10 +135,31 @@ def purge_some(connection: Connection) -> int:
         DELETE FROM leafscout.uploads WHERE id = ANY(:ids)
         RETURNING coalesce(sha256, (SELECT sha256 FROM leafscout.copies WHERE sha256 = version))
     """
-    hashes = connection.scalars(text(purging), {"ids": ids})
-    copies.release(connection, [each for each in hashes if each])
+    hashes = [each for each in connection.scalars(text(purging), {"ids": ids}) if each]
+    copies.release(connection, hashes)
+    connection.execute(_FORGET_VIDEOS, {"hashes": hashes})
     return len(ids)
 
+
+# A video goes with its last frame. It is older than its frames, and so is purged after them.
+_RECORD_EMPTIED_VIDEOS = text("""
+    INSERT INTO leafscout.deletions (bucket, key, version, field_id, upload_id)
+    SELECT u.bucket, u.key, u.version, emptied.field_id, u.id
+    FROM (
+        SELECT video_sha256, min(field_id) AS field_id
+        FROM leafscout.deletions JOIN leafscout.video_frames USING (upload_id) GROUP BY 1
+        HAVING count(*) = (
+            SELECT count(*) FROM leafscout.video_frames every
+            WHERE every.video_sha256 = video_frames.video_sha256
+        )
+    ) emptied
+    JOIN leafscout.uploads u ON u.sha256 = emptied.video_sha256
+    ON CONFLICT (bucket, key, version) DO UPDATE SET upload_id = excluded.upload_id
+""")
+_FORGET_VIDEOS = text("""
+    DELETE FROM leafscout.videos v WHERE sha256 = ANY(CAST(:hashes AS text[]))
+        AND NOT EXISTS (SELECT FROM leafscout.uploads WHERE sha256 = v.sha256)
+""")
 
 _HAND_OVER = text("""
     WITH heirs AS (

@@ -8,7 +8,7 @@ from db.fields import StoredField
 from db.jobs.placement import hold_off_commits
 from db.rows import read_rows
 from db.summaries import SUMMARY_LOCK, Change
-from db.tables import Deletion, Field, Ring, Schedule, Upload
+from db.tables import UNASSIGNED_ID, Deletion, Field, Ring, Schedule, Upload, Video
 from db.tidying.alert_states import forget_overdue
 from errors import LeafscoutError
 
@@ -55,6 +55,9 @@ def close_field(connection: Connection, field: StoredField) -> None:
 def remove_if_empty(connection: Connection, field: StoredField) -> bool:
     """False if photos have arrived in it meanwhile."""
     hold_off_writers(connection, field)
+    # These videos' frames are in other fields, or were never any.
+    split = update(Upload).where(Upload.field_id == field.id, Upload.sha256 == Video.sha256)
+    connection.execute(split.values(field_id=UNASSIGNED_ID))
     if connection.scalar(select(exists().where(Upload.field_id == field.id))):
         return False
     forget_overdue(connection, field.id)

@@ -1,4 +1,4 @@
-"""Which files are photos. Scans, events, schedules and training all follow this one rule."""
+"""Which files are photos or videos. Scans, events, schedules and training all follow this rule."""
 
 import os
 import re
@@ -7,6 +7,8 @@ from pathlib import Path
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp"}
 PHOTO_SUFFIXES |= {".heic", ".heif", ".hif"}
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v")
+FLIGHT_LOG = "flight log"
 
 # What operating systems, file servers and galleries keep beside a user's own files. A folder that
 # is plainly called `snapshots` is not among them, since fixed cameras put their photos there.
@@ -32,6 +34,15 @@ SINGLE_BAND = re.compile(
 )
 # As DJI and Autel drones name the thermal frame of each shot.
 THERMAL = re.compile(r"(DJI_\d[\d_]*_(T|R|THRM)(?![A-Z\d])|(^|/)IRX_\d{4})[^/]*$", re.I)
+# The small copies that cameras and editors keep beside a video: DJI's, GoPro's and Insta360's, the
+# cache and screen recording of DJI's controllers, Sony's, and those of editing programs.
+LOW_RESOLUTION = re.compile(
+    r"""\.lr[fv]$|(?:
+        [._]lr[fv]|(?:^|/)lrv_[^/]*|_video_cache|DJI_\d[\d_]*_S
+        |(?:^|/)sub/[^/]*S03|[-_\ ]proxy|(?:^|/)prox(?:y|ies)/[^/]*
+    )\.(?:mp4|mov|m4v)$""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def system_kind(name: str) -> str | None:
@@ -44,15 +55,38 @@ def system_kind(name: str) -> str | None:
     return None
 
 
+def is_video(name: str) -> bool:
+    return name.lower().endswith(VIDEO_SUFFIXES)
+
+
+def is_flight_log(name: str) -> bool:
+    return name.lower().endswith(".srt")
+
+
+def stem_of(name: str) -> str:
+    """The same for a video and its flight log."""
+    return name.rpartition(".")[0].lower()
+
+
+def spelt(path: str | Path) -> str:
+    """A file's name need not be UTF-8, but the database's text must."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def skipped_as(name: str) -> str | None:
-    """The kind of file that this is, if it is no colour photo of the user's."""
+    """The kind of file that this is, if it is no colour photo or video of the user's."""
     if kind := system_kind(name):
         return kind
     if not name or name.endswith("/"):
         return "folder marker"
     suffix = os.path.splitext(name)[1].lower()  # noqa: PTH122 (ten times as fast as a Path)
     if suffix not in PHOTO_SUFFIXES:
-        return f"{suffix} file" if suffix else "file with no extension"
+        if LOW_RESOLUTION.search(name):
+            return "low-resolution copy"
+        if is_flight_log(name):
+            return FLIGHT_LOG
+        if not is_video(name):
+            return f"{suffix} file" if suffix else "file with no extension"
     if THERMAL.search(name):
         return "thermal frame"
     return "single-band file" if suffix == ".tif" and SINGLE_BAND.search(name) else None

@@ -2,6 +2,9 @@
 
 import os
 import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 
 from errors.failures import FailureKind
@@ -19,12 +22,20 @@ def check_size(size_bytes: int) -> None:
         raise UnreadablePhotoError(FailureKind.TOO_MANY_BYTES)
 
 
-def read_within_limit(path: Path) -> bytes:
+@contextmanager
+def open_regular(path: Path, check: Callable[[int], None]) -> Iterator[BufferedReader]:
+    """`check` is given the file's size. Any failure to read it is the file's own."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise UnreadablePhotoError(FailureKind.NOT_A_FILE)
-        check_size(status.st_size)
-        return path.read_bytes()
+        check(status.st_size)
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise UnreadablePhotoError(FailureKind.UNREADABLE_FILE, error.strerror) from None
+
+
+def read_within_limit(path: Path) -> bytes:
+    with open_regular(path, check_size) as file:
+        return file.read()

@@ -40,13 +40,13 @@ def read_metadata(image: Image.Image) -> Metadata:
         latitude=latitude,
         longitude=longitude,
         from_drone=bool(DRONE_MAKERS.search(str(exif.get(Base.Make)).encode() + xmp)),
-        camera_model=_camera_model(exif.get(Base.Make), exif.get(Base.Model)),
+        camera_model=camera_model(exif.get(Base.Make), exif.get(Base.Model)),
         flight_height_m=_xmp_number(xmp, rb"RelativeAltitude|AboveGroundAltitude|sensefly:Height"),
         gimbal_pitch_deg=_xmp_number(xmp, rb"GimbalPitchDegree|CameraPitchDegree"),
     )
 
 
-def _camera_model(*tags: object) -> str | None:
+def camera_model(*tags: object) -> str | None:
     """Many cameras repeat their make in their model's name."""
     words = re.findall(r"[!-~]+", " ".join(tag[:100] for tag in tags if isinstance(tag, str)))
     return " ".join(dict.fromkeys(words)) or None
@@ -65,10 +65,13 @@ def _taken_at(tags: dict[int, Any]) -> datetime | None:
     clock = re.sub(r"^(\d{4})\D(\d\d)\D", r"\1-\2-", clock)
     for text in (clock + offset, clock):
         with suppress(ValueError):
-            moment = datetime.fromisoformat(text)
-            reset = (moment.year, moment.month, moment.day) in RESET_DAYS
-            return moment if 1990 < moment.year < 2100 and not reset else None
+            return believable(datetime.fromisoformat(text))
     return None
+
+
+def believable(moment: datetime) -> datetime | None:
+    reset = (moment.year, moment.month, moment.day) in RESET_DAYS
+    return moment if 1990 < moment.year < 2100 and not reset else None
 
 
 def _subsecond(tags: dict[int, Any]) -> str | None:

@@ -26,10 +26,14 @@ def read_position(exif: Exif, xmp: bytes) -> Position | None:
         # A source whose tags are missing or malformed leaves it to the next.
         with suppress(LookupError, ValueError, TypeError, ArithmeticError):
             latitude, longitude = read()
-            # Receivers with no fix write 0, 0.
-            if abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude):
+            if is_a_fix(latitude, longitude):
                 return latitude, longitude
     return None
+
+
+def is_a_fix(latitude: float, longitude: float) -> bool:
+    """Receivers with no fix write 0, 0."""
+    return abs(latitude) <= 90 and abs(longitude) <= 180 and bool(latitude or longitude)
 
 
 def _from_exif(gps: dict[int, Any]) -> Position:

@@ -92,7 +92,7 @@ def test_repeated_reordered_test_and_delete_events_give_one_result_a_version(
         event("ceph", bucket, "a" * 9000 + ".jpg"),
         event("aws", "another-bucket", ODD_KEY),
         event("aws", bucket, "leafscout/originals/a.jpg"),
-        *(event("aws", bucket, name) for name in (".DS_Store", "._a.JPG", "a.MP4", "DCIM/")),
+        *(event("aws", bucket, name) for name in (".DS_Store", "._a.JPG", "a.LRF", "DCIM/")),
     ):
         assert api("/events", ignored) == {"jobs": []}
     assert hosted.value("select count(*) from photos where state = 'queued'") == "2"

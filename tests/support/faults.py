@@ -1,4 +1,4 @@
-"""Feeds photos to real workers while breaking things, and compares the rows with a calm run's."""
+"""Feeds photos and videos to real workers while breaking things, and checks the rows."""
 
 import random
 import signal
@@ -12,13 +12,14 @@ import urllib3
 from redis import Redis
 
 from tests.support.rig import BUCKET, LEAFSCOUT, TOKEN, Rig, kill_family, open_rig, wait_for
-from tests.support.small_photos import small_photos
+from tests.support.small_photos import VIEWS, small_photos, small_video
 from worker.local.daemon import Daemon
 
 FAULTS = (
     *("kill a worker", "kill a worker's child", "pause a worker", "empty redis"),
     *("restart redis", "restart postgres", "restart s3"),
 )
+PHOTOS_A_VIDEO = 70
 UNFINISHED = "leafscout.jobs WHERE finished_at IS NULL"
 RUNNING = "leafscout.jobs WHERE state = 'running'"
 ABANDONED = f"{UNFINISHED} AND (lease_expires_at < now() OR state = 'queued' AND attempts > 0)"
@@ -134,14 +135,16 @@ class FaultInjector:
 
 def run(trial: Trial) -> tuple[Rows, int]:
     """Each photo's rows, and the number of jobs that were committed more than once."""
-    photos = list(enumerate(small_photos(trial.photos)))
+    files = [(f"{number}.jpg", data) for number, data in enumerate(small_photos(trial.photos))]
+    for number in range(_videos(trial.photos)):
+        files.insert(number * (PHOTOS_A_VIDEO + 1), (f"{number}.mp4", small_video(number)))
     faults = list(trial.faults) or [""]
     with open_rig(lease_s=trial.lease_s) as rig:
         rig.ask(COUNT_ENDINGS)
         injector = FaultInjector(rig, trial)
         wait_for(lambda: rig.count("leafscout.processes") == trial.workers)
         for turn, fault in enumerate(faults):
-            injector.upload({f"{number}.jpg": data for number, data in photos[turn :: len(faults)]})
+            injector.upload(dict(files[turn :: len(faults)]))
             if fault:
                 injector.inflict(fault)
             injector.resume(wait=False)
@@ -152,9 +155,13 @@ def run(trial: Trial) -> tuple[Rows, int]:
         return rows, rig.count(twice) + repeats
 
 
+def _videos(photos: int) -> int:
+    return photos // PHOTOS_A_VIDEO
+
+
 def calm_rows(photos: int) -> Rows:
     rows, _ = run(Trial(photos=photos, workers=1, faults=()))
-    if len(rows) != photos or not all(
+    if len(rows) != photos + VIEWS * _videos(photos) or not all(
         state == "done" and leaves for state, leaves in rows.values()
     ):
         raise SystemExit("even the calm run did not find every photo's leaves")
@@ -166,7 +173,7 @@ def harm(trial: Trial, calm: Rows) -> dict[str, int]:
     states = Counter(rows[photo][0] if photo in rows else "missing" for photo in calm)
     return {
         "lost": states.total() - states["done"] - states["failed"],
-        "doubled": doubled,
+        "doubled": doubled + len(rows.keys() - calm.keys()),
         "wrongly failed": states["failed"],
         "different": sum(row[0] == "done" and row != calm[photo] for photo, row in rows.items()),
     }

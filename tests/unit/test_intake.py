@@ -33,7 +33,18 @@ from worker.ingest.key_patterns import compile_pattern, read_key
         ("camera/snapshots/a.jpg", None),
         ("#2 north/recycled water/trash.jpg", None),
         ("./a.jpg", None),
-        ("DJI_0001.SRT", ".srt file"),
+        ("DJI_0001.SRT", "flight log"),
+        *((name, None) for name in ("DJI_0001.MP4", "IMG_0412.mov", "DJI_20260703_0001_D.mp4")),
+        ("DJI_20260703_0001_T.MP4", "thermal frame"),
+        ("._DJI_0001.SRT", "hidden file"),
+        *(
+            (name, "low-resolution copy")
+            for name in (
+                *("DJI_0001.LRF", "GL010042.lrv", "DJI_0001.LRF.mp4", "LRV_20260703_01_002.mp4"),
+                *("M4ROOT/SUB/C0001S03.MP4", "Proxy/row4.mov", "row4_Proxy.mp4"),
+                "DJI_20260703_0001_S.MP4",
+            )
+        ),
         ("DCIM/", "folder marker"),
     ],
 )

@@ -9,9 +9,12 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from errors import LeafscoutError
+from errors.failures import FailureKind
 from models.bundle.manifest import open_bundle
+from models.errors import UnreadablePhotoError
 from models.networks.hub import best_bundle
 from models.photo.decoding import Photo
+from models.photo.files import is_video
 from models.photo.limits import read_within_limit
 from models.photo.metadata import Metadata
 from models.pipeline.findings import Findings, Leaf
@@ -51,6 +54,10 @@ def diagnose(
     status, pipeline = 0, open_pipeline(bundle)
 
     def load(file: str) -> Photo:
+        if is_video(file):
+            raise UnreadablePhotoError(
+                FailureKind.NOT_A_PHOTO, "`leafscout scan` diagnoses the frames of a video"
+            )
         return pipeline.runtime.decode(read_within_limit(Path(file)))
 
     for file, found in diagnose_each(pipeline, files, load, Stopwatch(), cropped):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sized
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,7 +10,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option, Typer
 
 from db import summaries
-from db.jobs.tally import Tally
+from db.jobs.tally import Tally, VideoTally
 from errors import LeafscoutError
 from reports.summary import counted
 from reports.text import printable
@@ -31,7 +32,10 @@ app = Typer()
 @app.command(epilog=example("scan ~/flight --field north"))
 def scan(
     source: Annotated[
-        str, Argument(metavar="PATH_OR_S3_URL", help="A photo, a folder or s3://BUCKET/FOLDER.")
+        str,
+        Argument(
+            metavar="PATH_OR_S3_URL", help="A photo, a video, a folder or s3://BUCKET/FOLDER."
+        ),
     ],
     field: FieldName = None,
     camera: CameraName = None,
@@ -75,9 +79,10 @@ def _find(services: Services, source: str) -> Found[Source]:
     photos = iter(found.photos)
     if (first := next(photos, None)) is None:
         others = f" (skipped: {_kinds(found.skipped)})" if found.skipped else ""
-        raise LeafscoutError(f"no JPEG, PNG, TIFF, WebP or HEIC photos in {source}{others}")
+        wanted = f"JPEG, PNG, TIFF, WebP or HEIC photos in {source}, nor MP4 or MOV videos"
+        raise LeafscoutError(f"no {wanted}{others}")
     return (
-        found if isinstance(found.photos, Sized) else Found(chain([first], photos), found.skipped)
+        found if isinstance(found.photos, Sized) else replace(found, photos=chain([first], photos))
     )
 
 
@@ -99,6 +104,14 @@ def _kinds(skipped: Counter[str]) -> str:
     return ", ".join(f"{count:,} x {kind}" for kind, count in skipped.most_common())
 
 
+def _video_words(tally: VideoTally) -> str:
+    words = f"{counted(tally.videos, 'video')} gave {counted(tally.frames, 'photo')}"
+    words += f", {tally.frames_with_position or 'none'} with a position."
+    if tally.with_flight_log:
+        words += f" {counted(tally.with_flight_log, 'flight log')} gave positions and times."
+    return words
+
+
 def conclude(services: Services, tally: Tally, report: Path, kind: str) -> int:
     """Account for every file, and summarise their surveys. Returns 1 if any photo failed."""
     failures, skipped = sorted(tally.failures), +tally.skipped
@@ -109,6 +122,8 @@ def conclude(services: Services, tally: Tally, report: Path, kind: str) -> int:
         print(printable(f"  failed: {name}: {reason}"))
     if len(failures) > PRINTED_FAILURES:
         print(f"  and {len(failures) - PRINTED_FAILURES:,} more: see `leafscout jobs`")
+    if tally.videos:
+        print(_video_words(tally.videos))
     if tally.in_other_fields:
         print("A photo counts under one field. `leafscout amend` moves it to another.")
     if skipped[DELETED]:

@@ -1,6 +1,7 @@
 """`leafscout schedules`."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -16,6 +17,7 @@ from worker.cli.options import (
 )
 from worker.fields import FieldRegistry, clean_name
 from worker.ingest.schedules import next_due, run_if_due
+from worker.ingest.watching import require_folder
 from worker.services import Services
 from worker.settings import read_settings
 from worker.storage import split_url
@@ -58,22 +60,26 @@ def list_schedules() -> None:
 
 @group.command(epilog=example('schedules add s3://farm/house-1 --cron "30 2 * * *" --name night'))
 def add(
-    url: Annotated[str, Argument(metavar="S3_URL", help="s3://BUCKET/FOLDER")],
+    url: Annotated[str, Argument(metavar="PATH_OR_S3_URL", help="A folder or s3://BUCKET/FOLDER.")],
     cron: Annotated[str, Option(help="Minute, hour, day, month and weekday.")] = "0 2 * * *",
     time_zone: Annotated[
         str | None, Option(metavar="ZONE", help="By default, this machine's.")
     ] = None,
-    name: Annotated[str | None, Option(help="By default, the URL.")] = None,
+    name: Annotated[str | None, Option(help="By default, the folder or URL.")] = None,
     field: FieldName = None,
     camera: CameraName = None,
 ) -> None:
     """Scan a folder at set times. This replaces any schedule of the same name."""
-    if not url.startswith("s3://"):
-        raise LeafscoutError(f"{url} is not an s3:// URL")
     services = Services(read_settings())
+    # A wrong bucket or folder is better found now than at night.
+    if url.startswith("s3://"):
+        services.storage.probe(*split_url(url))
+    elif not url or "://" in url:
+        raise LeafscoutError(f"'{url}' is neither a path nor an s3:// URL")
+    else:
+        require_folder(folder := Path(url).expanduser().resolve())
+        url = str(folder)
     services.check()
-    # A wrong bucket is better found now than at night.
-    services.storage.probe(*split_url(url))
     with services.database.begin() as connection:
         registry = FieldRegistry(connection)
         zone = registry.time_zone(time_zone)
@@ -93,7 +99,7 @@ def add(
 
 @group.command(epilog=example("schedules run night"))
 def run(name: str) -> None:
-    """Queue a schedule's new photos now."""
+    """Queue a schedule's new photos and videos now."""
     services = Services(read_settings())
     with services.database.begin() as connection:
         if not schedules.make_due(connection, name):

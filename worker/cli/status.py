@@ -32,7 +32,7 @@ def status() -> None:
     with services.database.connect() as connection:
         health, workers = progress.read_health(connection), progress.live_workers(connection)
         done, refused = progress.count_done(connection), refused_alerts(connection)
-        stored = read_stored(connection)
+        stored, videos = read_stored(connection), progress.count_waiting_videos(connection)
     backlog, rate = health.jobs_queued + health.jobs_running, health.done_a_second
     print(
         f"{'jobs':9} {health.jobs_queued:,} queued, {health.jobs_running:,} running,"
@@ -40,7 +40,10 @@ def status() -> None:
     )
     if backlog:
         print(f"{'backlog':9} the oldest job has waited {_span(health.oldest_wait_seconds)}")
-    if backlog and rate and workers:
+    if videos:
+        # Nobody knows yet how many photos they hold, and so when the backlog will end.
+        print(f"{'videos':9} {videos:,} of those jobs will each queue a video's frames")
+    elif backlog and rate and workers:
         print(f"{'rate':9} {rate:.1f} photos/s, so about {_span(backlog / rate)} to finish")
     print(f"{'workers':9} {', '.join(workers) or 'none alive'}")
     if health.schedules:

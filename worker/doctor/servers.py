@@ -6,7 +6,7 @@ from botocore.exceptions import ClientError
 
 from db import access, schema
 from models.errors import UnreadablePhotoError
-from models.photo.files import skipped_as
+from models.photo.files import is_video, skipped_as
 from worker.doctor.faults import FaultError
 from worker.services import Services
 from worker.storage import ORIGINALS, REPORTS
@@ -47,7 +47,8 @@ def check_source(services: Services, bucket: str) -> str:
     if storage.is_local(bucket):
         return f"s3://{bucket} is on the local server"
     # A policy can allow the listing and yet not the reading, or not the key that decrypts.
-    if key := next((key for key in storage.sample_keys(bucket) if not skipped_as(key)), None):
+    photos = (key for key in storage.sample_keys(bucket) if not (skipped_as(key) or is_video(key)))
+    if key := next(photos, None):
         with suppress(UnreadablePhotoError):
             storage.fetch(bucket, key)
             return f"can list and read s3://{bucket}"

@@ -80,6 +80,7 @@ class Job(BaseModel):
     advice: str | None
     severity_is_estimate: bool | None
     leaves: list[Leaf]
+    frames: list[int] = Field(description="Once a video's job is done, the jobs of its frames.")
 
 
 class UploadRequest(InBucket):
@@ -127,7 +128,7 @@ def _routes(services: Services, catch_up: CatchUp) -> APIRouter:
 
     @routes.post("/uploads")
     def presign(request: UploadRequest, call: Request) -> UploadUrl:
-        """A URL to which a device with no S3 credentials can PUT one photo."""
+        """A URL to which a device with no S3 credentials can PUT one photo or video."""
         bucket = permitted_bucket(services, request.bucket, [request.key])
         public_url = services.settings.public_s3_url
         url = services.storage.upload_url(bucket, request.key, UPLOAD_URL_LASTS_S, public_url)

@@ -16,6 +16,7 @@ from errors import LeafscoutError
 from worker.errors import QUEUE_OUTAGES, explain
 from worker.fields import FieldRegistry, clean_name
 from worker.ingest.discovery import find_in_bucket
+from worker.ingest.flight_logs import admit_log, await_logs
 from worker.ingest.key_patterns import read_key
 from worker.jobs.bundles import ensure_active
 from worker.jobs.rows import clock_and_offset
@@ -85,6 +86,8 @@ class Arrivals:
             if uploaded:
                 uploads.forget_refusals(connection, uploaded)
             enqueued = uploads.enqueue(connection, assigned, self._order)
+        if enqueued.videos:
+            await_logs(self._services, enqueued.videos)
         if enqueued.new:
             log.info("queued", extra={"facts": {"jobs": sorted(enqueued.new)}})
         try:
@@ -101,12 +104,14 @@ class Arrivals:
         return [each for at, each in enumerate(objects) if at not in staying]
 
     def admit_all(self, url: str) -> int:
-        """Admit each photo under an `s3://` URL, and return the number of files there."""
+        """Admit each photo and video under an `s3://` URL, and return the number of files there."""
         found, count = find_in_bucket(self._services.storage, url), 0
         photos = iter(found.photos)
         while chunk := list(islice(photos, CHUNK)):
             self.admit(chunk)
             count += len(chunk)
+        for flight_log in found.logs:
+            admit_log(self._services, flight_log)
         return count + found.skipped.total()
 
     def refuse(self, refusal: Refusal) -> list[int]:

@@ -8,10 +8,11 @@ from urllib.parse import unquote_plus
 
 from pydantic import AliasPath, AwareDatetime, BaseModel, Field, Json, TypeAdapter, ValidationError
 
-from db.jobs.uploads import NOTHING_KNOWN
+from db.jobs.uploads import NOTHING_KNOWN, StoredObject
 from db.tables import Priority
-from models.photo.files import skipped_as
+from models.photo.files import FLIGHT_LOG, skipped_as
 from worker.ingest.arrivals import Arrivals
+from worker.ingest.flight_logs import admit_log
 from worker.ingest.requests import Key, source_buckets
 from worker.services import Services
 from worker.storage import OWN_FOLDERS, Storage, stored_object
@@ -99,11 +100,12 @@ def _seaweed(notification: Notification) -> list[Created]:
 
 
 def enqueue_created(services: Services, notification: Notification) -> list[int]:
-    """The jobs of the notification's photos.
+    """The jobs of the notification's photos and videos.
 
     Other buckets' events are dropped rather than refused: a sender would repeat them for ever.
     """
-    objects = []
+    objects: list[StoredObject] = []
+    logs: list[StoredObject] = []
     for each in created_objects(notification):
         if each.bucket not in source_buckets(services):
             log.warning("ignoring %r: it is not among LEAFSCOUT_SOURCE_BUCKETS", each.bucket)
@@ -113,14 +115,19 @@ def enqueue_created(services: Services, notification: Notification) -> list[int]
             continue
         if each.may_be_encoded:
             each = _as_stored(services.storage, each)
-        if each.key.startswith(OWN_FOLDERS) or skipped_as(each.key):
+        kind = skipped_as(each.key)
+        if each.key.startswith(OWN_FOLDERS) or kind not in (None, FLIGHT_LOG):
             continue
+        found = logs if kind else objects
         if each.etag:
             time = each.time or datetime.now(UTC)
-            objects.append(stored_object(each.bucket, each.key, each.etag, time))
+            found.append(stored_object(each.bucket, each.key, each.etag, time))
         elif stored := services.storage.current(each.bucket, each.key):
-            objects.append(stored)
-    return Arrivals(services, NOTHING_KNOWN, Priority.UPLOAD).admit(objects).jobs if objects else []
+            found.append(stored)
+    jobs = Arrivals(services, NOTHING_KNOWN, Priority.UPLOAD).admit(objects).jobs if objects else []
+    for flight_log in logs:
+        admit_log(services, flight_log)
+    return jobs
 
 
 def _is_storable(created: Created) -> bool:

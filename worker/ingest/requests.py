@@ -6,11 +6,15 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from db.jobs.deleted import deleted_among
+from db.jobs.uploads import StoredObject
 from db.tables import Priority
 from errors import LeafscoutError
+from models.photo.files import is_flight_log
 from worker.ingest.arrivals import Arrivals, PhotoHints, assignment_of
+from worker.ingest.discovery import logs_beside
+from worker.ingest.flight_logs import admit_log
 from worker.services import Services
-from worker.storage import is_reserved
+from worker.storage import Storage, is_reserved
 
 MOST_KEYS = 1000
 LONGEST_KEY = 1024
@@ -61,10 +65,23 @@ def enqueue_keys(services: Services, request: KeysRequest) -> list[int]:
     for key in request.keys:
         if not (stored := services.storage.current(bucket, key)):
             raise LeafscoutError(f"there is no object s3://{bucket}/{key}")
-        objects.append(stored)
+        objects.append(_video_for(services.storage, stored))
     hints = PhotoHints(**request.model_dump(exclude={"bucket", "keys"}))
     with services.database.connect() as connection:
         if deleted := deleted_among(connection, objects):
             name = objects[min(deleted)].name
             raise LeafscoutError(f"{name} was deleted: `leafscout scan --restore` brings it back")
-    return Arrivals(services, assignment_of(services, hints), Priority.UPLOAD).admit(objects).jobs
+    jobs = Arrivals(services, assignment_of(services, hints), Priority.UPLOAD).admit(objects).jobs
+    for stored in set(objects):
+        for flight_log in logs_beside(services.storage, stored):
+            admit_log(services, flight_log)
+    return jobs
+
+
+def _video_for(storage: Storage, stored: StoredObject) -> StoredObject:
+    """A flight log's key stands for the video beside it, and any other key for itself."""
+    if not is_flight_log(stored.key):
+        return stored
+    if video := next((it for it in storage.beside(stored.bucket, stored.key) if it.is_video), None):
+        return video
+    return stored

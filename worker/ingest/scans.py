@@ -2,30 +2,28 @@
 
 import time
 from collections.abc import Iterator, Sized
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
-from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from db.jobs import progress
 from db.jobs.deleted import Restoring
-from db.jobs.tally import Tally
+from db.jobs.tally import VIDEO_COPY, Tally
 from db.jobs.uploads import Assignment, Refusal, StoredObject
 from db.tables import Priority
 from reports.summary import counted
 from reports.text import printable
 from worker.errors import explain, is_unreachable
 from worker.ingest.arrivals import Arrivals
-from worker.ingest.discovery import Found, Source, store
+from worker.ingest.discovery import Found, Source
+from worker.ingest.flight_logs import admit_log
+from worker.ingest.local_files import LOCAL_CHUNK, stored_in_chunks
 from worker.jobs.queue import BATCH_JOBS
 from worker.jobs.supervisor import Supervisor
 from worker.services import Services
 
-UPLOADERS = 4
 LARGEST_CHUNK = 64 * BATCH_JOBS
 POLL_S = 0.05
 LINE_EVERY_S = 10
@@ -39,26 +37,25 @@ class Scan:
     ) -> None:
         self._services, self._worker, self._bars, self._tally = services, worker, bars, tally
         self._awaited: set[int] = set()
+        self._videos: set[int] = set()
+        with services.database.connect() as connection:
+            self._began_at = progress.now(connection)
         self._printed: set[str] = set()
         self._line_due = time.monotonic() + LINE_EVERY_S
 
     def submit(self, found: Found[Source], assignment: Assignment, restore: bool = False) -> None:
-        """Chunks start small, so that the worker is busy while later photos are uploaded."""
         restoring = Restoring(everything=restore, into_field_id=assignment.field_id)
         arrivals = Arrivals(self._services, assignment, Priority.SCAN, restoring=restoring)
         total = len(found.photos) if isinstance(found.photos, Sized) else None
-        reading = self._bars.add_task("Queueing", total=total)
-        photos, size, read = iter(found.photos), BATCH_JOBS, 0
-        with ThreadPoolExecutor(UPLOADERS, "upload") as uploaders:
-            while chunk := list(islice(photos, size)):
-                each = uploaders.map if isinstance(chunk[0], Path) else map
-                self._admit(arrivals, list(each(partial(store, self._services, restoring), chunk)))
-                read, size = (
-                    read + len(chunk),
-                    min(2 * size, LARGEST_CHUNK if total is None else 128),
-                )
-                self._bars.update(reading, completed=read)
-                self._log_progress(f"Queued {read:,} photos")
+        reading, read = self._bars.add_task("Queueing", total=total), 0
+        largest = LARGEST_CHUNK if total is None else LOCAL_CHUNK
+        for chunk in stored_in_chunks(self._services, restoring, found.photos, largest):
+            self._admit(arrivals, chunk)
+            read += len(chunk)
+            self._bars.update(reading, completed=read)
+            self._log_progress(f"Queued {read:,} files")
+        for flight_log in found.logs:
+            admit_log(self._services, flight_log)
         self._tally.skipped.update(found.skipped)
 
     def _admit(self, arrivals: Arrivals, stored: list[StoredObject | Refusal]) -> None:
@@ -68,12 +65,18 @@ class Scan:
         ]
         self._tally.skipped[DELETED] += len(stored) - len(enqueued.jobs) - len(refused)
         # Local files with the same bytes share one job.
-        distinct = set(enqueued.jobs) - self._awaited
-        self._tally.skipped["copy of a photo"] += len(enqueued.jobs) - len(distinct)
+        videos = {job_id for job_id, _ in enqueued.videos}
+        self._tally.skipped[VIDEO_COPY] += len(enqueued.videos) - len(videos - self._videos)
+        self._videos |= videos
+        distinct = set(enqueued.jobs) - videos - self._awaited
+        photos = len(enqueued.jobs) - len(enqueued.videos)
+        self._tally.skipped["copy of a photo"] += photos - len(distinct)
         ended = distinct - enqueued.waiting | set(refused)
         with self._services.database.connect() as connection:
             self._tally.add(connection, ended, fresh=False)
-        self.expect(enqueued.waiting)
+        self.expect(enqueued.waiting - videos)
+        if self._worker and enqueued.waiting & videos:
+            self._worker.keep_running_or_raise()
 
     def expect(self, job_ids: set[int]) -> None:
         self._awaited |= job_ids
@@ -81,26 +84,33 @@ class Scan:
             self._worker.keep_running_or_raise()
 
     def wait(self) -> None:
+        if self._videos:
+            self._watch(self._unfinished(self._videos), "video", "Splitting", "Split")
+            with self._services.database.connect() as connection:
+                self._awaited |= self._tally.add_videos(connection, self._videos, self._began_at)
+        self._watch(self._awaited, "photo", "Diagnosing", "Diagnosed")
+        with self._services.database.connect() as connection:
+            self._tally.add(connection, self._awaited, fresh=True)
+
+    def _watch(self, job_ids: set[int], kind: str, doing: str, done: str) -> None:
         """Jobs end roughly in order, so only the first few that remain are watched at a time."""
-        total, later = len(self._awaited), iter(sorted(self._awaited))
+        total, later = len(job_ids), iter(sorted(job_ids))
         if not total:
             return
-        self._bars.console.out(f"Diagnosing {counted(total, 'photo')}")
-        diagnosing = self._bars.add_task("Diagnosing", total=total)
+        self._bars.console.out(f"{doing} {counted(total, kind)}")
+        bar = self._bars.add_task(doing, total=total)
         waiting: set[int] = set()
         ended = 0
         while watched := {*waiting, *islice(later, LARGEST_CHUNK - len(waiting))}:
             waiting = self._unfinished(watched)
             ended += len(watched) - len(waiting)
-            self._bars.update(diagnosing, completed=ended)
-            self._log_progress(f"Diagnosed {ended:,} of {total:,} photos")
+            self._bars.update(bar, completed=ended)
+            self._log_progress(f"{done} {ended:,} of {counted(total, kind)}")
             if waiting:
                 self._services.require_space()
                 time.sleep(POLL_S * (1 + len(waiting) // 100))
                 if self._worker:
                     self._worker.keep_running_or_raise()
-        with self._services.database.connect() as connection:
-            self._tally.add(connection, self._awaited, fresh=True)
 
     def _unfinished(self, watched: set[int]) -> set[int]:
         """Those that have not ended. Says, once each, why they may be slow to."""

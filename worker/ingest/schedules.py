@@ -1,19 +1,25 @@
 """Runs the scheduled scans that are due."""
 
 import logging
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
 from db.jobs import schedules
+from db.jobs.schedules import Listed
 from db.tables import Priority
 from errors import LeafscoutError
 from worker.errors import describe
 from worker.ingest.arrivals import Arrivals, PhotoHints, assignment_of
+from worker.ingest.watching import FolderRun
 from worker.services import Services
 
 log = logging.getLogger(__name__)
+
+LOOK_AGAIN_AFTER, LOOK_AGAIN_FOR = timedelta(minutes=5), timedelta(hours=1)
 
 
 def next_due(cron: str, time_zone: str, after: datetime) -> datetime:
@@ -37,17 +43,28 @@ def run_if_due(services: Services, name: str) -> None:
         with services.database.begin() as connection:
             run_id = schedules.begin_run(connection, schedule.id, schedule.due_at)
         try:
-            found = _scan(services, schedule, run_id)
+            listed = _scan(services, schedule, run_id)
         except Exception as error:
             with services.database.begin() as connection:
                 schedules.note_error(connection, run_id, describe(error))
             raise
-        due_at = next_due(schedule.cron, schedule.time_zone, schedule.now)
-        schedules.end_run(holding, run_id, found, due_at)
-    log.info("schedule %s found %d files; the next run is at %s", name, found, due_at)
+        due_at = _next_run(schedule, listed)
+        schedules.end_run(holding, run_id, listed, due_at)
+    log.info("schedule %s found %d files; the next run is at %s", name, listed.found, due_at)
 
 
-def _scan(services: Services, schedule: schedules.StoredSchedule, run_id: int) -> int:
-    """Queue each object that the ledger lacks, and return the number of files under the URL."""
+def _next_run(schedule: schedules.StoredSchedule, listed: Listed) -> datetime:
+    """A file that is being written need not wait for a day. But some cameras never stop writing."""
+    due_after = partial(next_due, schedule.cron, schedule.time_zone)
+    if listed.being_written and due_after(schedule.now - LOOK_AGAIN_FOR) <= schedule.now:
+        return min(due_after(schedule.now), schedule.now + LOOK_AGAIN_AFTER)
+    return due_after(schedule.now)
+
+
+def _scan(services: Services, schedule: schedules.StoredSchedule, run_id: int) -> Listed:
+    """Queue each object or file that the ledger lacks."""
     assignment = assignment_of(services, PhotoHints(field=schedule.field, camera=schedule.camera))
-    return Arrivals(services, assignment, Priority.SCHEDULE, run_id).admit_all(schedule.url)
+    arrivals = Arrivals(services, assignment, Priority.SCHEDULE, run_id)
+    if schedule.url.startswith("s3://"):
+        return Listed(arrivals.admit_all(schedule.url))
+    return FolderRun(services, schedule.id, arrivals).admit_all(Path(schedule.url))

@@ -32,6 +32,7 @@ class LeaseHeartbeat:
         self.lease_duration = timedelta(seconds=services.settings.lease_s)
         self._held: dict[UUID, Stopwatch] = {}
         self._watched: set[UUID] = set()
+        self._videos: set[UUID] = set()
         self._active_at = time.monotonic()
         self._wake_up = threading.Event()
 
@@ -45,6 +46,18 @@ class LeaseHeartbeat:
         finally:
             del self._held[lease]
             self._active_at = time.monotonic()
+
+    @contextmanager
+    def video_lease(self) -> Iterator[UUID]:
+        """Unlike a batch's, it does not show that messages arrive, and no stop waits for it."""
+        self._videos.add(lease := uuid4())
+        try:
+            yield lease
+        finally:
+            self._videos.remove(lease)
+
+    def _leases(self) -> list[UUID]:
+        return [*self._held.copy(), *self._videos.copy()]
 
     @contextmanager
     def watching(self, lease: UUID) -> Iterator[None]:
@@ -67,7 +80,7 @@ class LeaseHeartbeat:
             try:
                 self._end_if_hung()
                 with brief_transaction(self._services.database) as connection:
-                    ledger.renew_leases(connection, list(self._held), self.lease_duration)
+                    ledger.renew_leases(connection, self._leases(), self.lease_duration)
                     progress.mark_alive(connection, "worker")
                 self._end_if_stalled(self._sweeper.sweep())
             except Exception as error:  # Whatever went wrong, leases must be renewed next round.
@@ -115,7 +128,7 @@ class LeaseHeartbeat:
         """If the jobs cannot be handed back at once, their leases will run out."""
         threading.Timer(2, os._exit, [status]).start()
         with suppress(Exception), brief_transaction(self._services.database) as connection:
-            for lease in list(self._held):
+            for lease in self._leases():
                 ledger.hand_back(connection, lease, reason)
             progress.mark_gone(connection)
         os._exit(status)

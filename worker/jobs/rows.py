@@ -1,5 +1,6 @@
 """Turns the pipeline's findings into the database's rows."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,6 +11,8 @@ from models.photo.decoding import DamagedPhotoError
 from models.photo.metadata import Metadata
 from models.pipeline.findings import Findings, Leaf, Lesion
 from models.pipeline.quality import ADVICE
+from models.video.flight_log import FlightLog
+from models.video.kept_frames import KeptFrame, Split
 
 
 def job_result(job: LeasedJob, sha256: str | None, outcome: Findings | LeafscoutError) -> JobResult:
@@ -31,6 +34,25 @@ def clock_and_offset(moment: datetime | None) -> tuple[datetime | None, int | No
     offset = moment.utcoffset() if moment else None
     offset_min = None if offset is None else offset // timedelta(minutes=1)
     return moment and moment.replace(tzinfo=None), offset_min
+
+
+def frame_photo(split: Split, frame: KeptFrame) -> dict[str, Any]:
+    start = split.metadata
+    taken_at = start.taken_at and start.taken_at + timedelta(seconds=frame.second)
+    row = _photo(frame.sha256, replace(start, taken_at=taken_at))
+    row["position_is_of_video"] = start.latitude is not None
+    return row | logged_columns(split.subtitles, frame.second) if split.subtitles.fixes else row
+
+
+def logged_columns(flight: FlightLog, second: float) -> dict[str, Any]:
+    """What a log knows of a frame, which overrules what the video's container says."""
+    metadata, is_own_position = flight.at(second)
+    row = {name: value for name, value in _photo(None, metadata).items() if value is not None}
+    if metadata.taken_at:
+        row["utc_offset_min"] = None
+    if metadata.latitude is not None:
+        row["position_is_of_video"] = not is_own_position
+    return row
 
 
 def _photo(

@@ -3,15 +3,19 @@
 Only keys in leafscout's own folders are ever deleted, and each is made here from a hash.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from sqlalchemy import Connection
+
 from db.jobs.deleted import Restoring, deleted_among
 from db.jobs.uploads import StoredObject
+from db.jobs.videos import is_split
 from db.tidying import copies
+from worker import video_copies
 from worker.services import Services
-from worker.storage import crops_key, original_key
+from worker.storage import Storage, crops_key, original_key
 
 REQUESTS_AT_ONCE = 8
 
@@ -40,6 +44,29 @@ def keep_uploaded(
     services.storage.keep(uploaded.key, data)
 
 
+def keep_uploaded_video(
+    services: Services,
+    uploaded: StoredObject,
+    size_bytes: int,
+    pieces: Iterable[bytes],
+    restoring: Restoring,
+) -> None:
+    """Copy a local video, unless it was deleted or has been split."""
+    with services.database.begin() as connection:
+        if deleted_among(connection, [uploaded], restoring) or is_split(
+            connection, uploaded.version
+        ):
+            return
+        copies.claim_video(connection, uploaded.version, size_bytes)
+    video_copies.keep_copy(services.storage, uploaded.version, pieces)
+
+
+def delete_originals(storage: Storage, connection: Connection, hashes: Sequence[str]) -> None:
+    videos = copies.videos_among(connection, hashes)
+    pieces = [key for sha256 in videos for key in video_copies.piece_keys(storage, sha256)]
+    for_each_key(storage.delete, [*map(original_key, hashes), *pieces])
+
+
 def delete_unneeded(services: Services) -> None:
     """Delete the copies and crops that no upload needs any more."""
     while True:
@@ -47,8 +74,8 @@ def delete_unneeded(services: Services) -> None:
             if not (due := copies.due_a_check(connection)):
                 return
             hashes = copies.take_unneeded(connection, due)
-            keys = [key_of(sha256) for sha256 in hashes for key_of in (original_key, crops_key)]
-            for_each_key(services.storage.delete, keys)
+            delete_originals(services.storage, connection, hashes)
+            for_each_key(services.storage.delete, map(crops_key, hashes))
             copies.note_deleted(connection, hashes)
 
 

@@ -12,7 +12,7 @@ from worker.kept_crops import pack_crops
 from worker.originals import original_pixels
 from worker.services import Services
 from worker.storage import Storage, crops_key, original_key
-from worker.tidying.copies import for_each_key
+from worker.tidying.copies import delete_originals
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def expire_copies(services: Services, kept_for: timedelta) -> None:
                 sizes[copy.sha256] = size
         with services.database.begin() as connection:
             hashes = copies.take_outlived(connection, sizes, kept_for)
-            for_each_key(services.storage.delete, map(original_key, hashes))
+            delete_originals(services.storage, connection, hashes)
             copies.note_expired(connection, {sha256: sizes[sha256] for sha256 in hashes})
         log.info("removed %d copies of photos for their age", len(hashes))
         last = old[-1]

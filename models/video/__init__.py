@@ -1,0 +1,1 @@
+"""Turns a video into the few sharp frames that cover what it shows."""
