@@ -84,7 +84,7 @@ def describe_fields(connection: Connection) -> list[DescribedField]:
             (SELECT count(*) FROM leafscout.cameras WHERE field_id = f.id) AS cameras,
             (
                 SELECT coalesce(sum(photos_done + photos_failed + photos_waiting), 0)
-                FROM leafscout.current_surveys WHERE field_id = f.id
+                FROM leafscout.current_surveys WHERE field = f.name
             ) AS photos
         FROM leafscout.planted_fields f ORDER BY id = 0, lower(name)
     """

@@ -37,7 +37,7 @@ class Comparison:
         worse = sum(bool(each.clearly_worse) for each in counted)
         if not worse:
             return "No entry is clearly better than another."
-        others = "the other" if len(counted) == 1 else f"{worse} of the {len(counted)} others"
+        others = "the rest" if worse == len(counted) else f"{worse} of the {len(counted)} others"
         return f"{name(best)} had the least disease, and clearly less than {others}."
 
 

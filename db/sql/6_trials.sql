@@ -5,7 +5,7 @@
 -- trial, and its ordinary fields with a variety are another, which is not `designed`.
 CREATE VIEW leafscout.trial_members AS
 SELECT
-    field_id, field, days AS crop_days, is_latest, synthetic, variety, treatment, replicate, designed,
+    field, days AS crop_days, is_latest, synthetic, variety, treatment, replicate, designed,
     jsonb_build_array(lower(variety), lower(treatment))::text AS entry,
     min(name) OVER season AS trial, min(planted_on) OVER season AS planted_on,
     count(replicate) OVER season > 0 AS has_blocks
@@ -81,6 +81,12 @@ FROM (
                 jsonb_object_agg(field, coalesce(days::text, '{}')) AS days_by_plot,
                 jsonb_object_agg(field, severities::text) AS severities_by_plot
             FROM unnest(members) member CROSS JOIN LATERAL (
+                WITH surveys AS MATERIALIZED (
+                    SELECT * FROM leafscout.covered_surveys WHERE field = member.field
+                ), measured AS MATERIALIZED (
+                    SELECT day, method, disease, found, severity FROM leafscout.measured_diseases
+                    WHERE field = member.field
+                )
                 SELECT
                     d.disease, method, c.bundle, bool_or(d.found AND NOT c.inconclusive) AS found,
                     bool_or(c.provisional) AS provisional,
@@ -88,14 +94,8 @@ FROM (
                     max(severity) AS worst,
                     array_agg(day ORDER BY day) FILTER (WHERE is_rated) AS days,
                     array_agg(severity ORDER BY day) FILTER (WHERE is_rated) AS severities
-                FROM (
-                    SELECT * FROM leafscout.covered_surveys WHERE field_id = member.field_id OFFSET 0
-                ) c
-                CROSS JOIN LATERAL (
-                    SELECT disease, found, severity, severity IS NOT NULL AND NOT c.inconclusive AS is_rated
-                    FROM leafscout.measured_diseases
-                    WHERE (field_id, day, method) = (c.field_id, c.day, c.method) OFFSET 0
-                ) d
+                FROM surveys c JOIN measured d USING (day, method),
+                    LATERAL (SELECT severity IS NOT NULL AND NOT c.inconclusive) rating (is_rated)
                 WHERE day <@ member.crop_days GROUP BY d.disease, method, c.bundle
             ) plot
             GROUP BY disease, method, bundle HAVING disease = 'any_disease' OR max(worst) > 0

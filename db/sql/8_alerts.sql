@@ -48,7 +48,7 @@ CROSS JOIN LATERAL (
             max(day) FILTER (WHERE second_last_arrived_at IS NOT NULL),
             max(day) FILTER (WHERE method = 'fixed_camera')
         ) AS surveyed_on
-    FROM leafscout.current_surveys WHERE field_id = f.id AND photos_done > 0
+    FROM leafscout.current_surveys WHERE field = f.name AND photos_done > 0
 ) s;
 
 -- Each finding, once for each kind of alert. `qualifies` says whether its figures would raise that

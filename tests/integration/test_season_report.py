@@ -60,6 +60,6 @@ def test_which_variety_held_up_best(database):
     ] * 2
     page = page_of(database, "plot 0")
     assert "Trial: Blight" in page
-    assert page.count("Roma had the least disease, and clearly less than the other.") == 2
+    assert page.count("Roma had the least disease, and clearly less than the rest.") == 2
     assert "102.0 (" in page
     assert HOSTILE not in page
