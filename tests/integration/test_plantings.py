@@ -138,7 +138,9 @@ def test_a_block_is_still_a_field_and_its_cameras_may_differ(connection, tmp_pat
         ("North", {"owner": "Us"})
     ]
     with pytest.raises(LeafscoutError, match="line 3 gives replicate as 2, but line 2 as 1"):
-        take(connection, tmp_path / "a.csv", "block,plot,variety\n1,1,Roma\n2,1,Roma")
+        take(connection, tmp_path / "a.csv", "block,plot,variety\n1.0,1,Roma\n02,1,Roma")
+    with pytest.raises(LeafscoutError, match="treatment holds the spreadsheet's error"):
+        take(connection, tmp_path / "a.csv", "plot,treatment\n1,#REF!")
 
 
 @pytest.mark.parametrize("revision", ["0001", "0002"])

@@ -21,7 +21,7 @@ SAVED_AS = {
     "with a title, a weekday and a total": """Spray record 2026;;;;
         Day;Date;Block;Trade name;Rate (kg/ha)
         Fri;03/07/2026;north;Copper;2
-        Fri;03/07/2026;NORTH;Sulphur;3
+        Fri;03/07/2026;NORTH.;Sulphur;3
         Sat;25/07/2026;South;Copper;2
         Total;;;;7""",
     "with merged cells and a column of units": """Application date,Field name,Product,Rate,Unit

@@ -137,6 +137,14 @@ def test_plots_are_compared_over_the_same_days_or_left_out_with_the_reason(conne
     ]
 
 
+def test_a_trial_with_one_survey_so_far_has_no_figures(connection):
+    for variety in "AB":
+        plant(connection, variety, variety, replicate="1")
+        rate(connection, variety, {0: 5})
+    rows = [(row.audpc, row.rank, row.not_compared_reason) for row in ask(connection, TRIALS)]
+    assert rows == [(None, None, "no_plots")] * 2
+
+
 def test_each_season_is_its_own_trial_and_ordinary_fields_are_in_none(connection):
     for start, labels in ((-365, ("Copper", "None")), (0, ("None", "Copper"))):
         for at, label in enumerate(labels):

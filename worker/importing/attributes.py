@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from reports.text import printable
-from worker.importing.cells import is_blank
+from worker.importing.cells import is_blank, number_and_unit
 from worker.importing.sheets import Row, columns_of
 
 TRIAL_SPELLINGS = {
@@ -25,7 +25,12 @@ def attributes_of(row: Row) -> dict[str, str]:
     for at, (header, text) in enumerate(row.others):
         if header.strip() and (not is_blank(text) or text.strip().lower() == "none"):
             values[known.get(at) or _tidy(header).lower()].append(_tidy(text))
-    return {name: "; ".join(texts) for name, texts in values.items()}
+    attributes = {name: "; ".join(texts) for name, texts in values.items()}
+    # One program writes a block as `1`, and another as `1.0` or `01`.
+    match number_and_unit(attributes.get("replicate", "")):
+        case (number, "") if number.is_integer():
+            attributes["replicate"] = f"{number:.0f}"
+    return attributes
 
 
 def blocks_are_replicates(rows: Sequence[Row]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from shapely import Geometry
 
 from db.fields import CameraDetails, FieldDetails
+from db.plantings import TRIAL_LABELS
 from errors import LeafscoutError
 from worker.fields import clean_name
 from worker.importing.attributes import attributes_of, blocks_are_replicates
@@ -80,6 +81,12 @@ def values_of(row: Row) -> dict[str, str]:
     }
 
 
+def refuse_spreadsheet_errors(where: str, cells: Mapping[str, str]) -> None:
+    for column, text in cells.items():
+        if SPREADSHEET_ERROR.fullmatch(text):
+            raise LeafscoutError(f"{where}: {column} holds the spreadsheet's error {text}")
+
+
 def entries_of(rows: Sequence[tuple[Row, Geometry | None]]) -> list[Entry]:
     """Read all of a file's rows, each with its boundary if it has one."""
     dates = (text for row, _ in rows for key, text in values_of(row).items() if key in DATES)
@@ -88,11 +95,10 @@ def entries_of(rows: Sequence[tuple[Row, Geometry | None]]) -> list[Entry]:
 
 
 def _entry(row: Row, boundary: Geometry | None, date_orders: Collection[str]) -> Entry:
-    where, values = row.where, {}
-    for column, text in values_of(row).items():
-        if SPREADSHEET_ERROR.fullmatch(text):
-            raise LeafscoutError(f"{where}: {column} holds the spreadsheet's error {text}")
-        values[column] = clean_name(f"{where}: the {column}", text)
+    where, cells, attributes = row.where, values_of(row), attributes_of(row)
+    labels = {name: text for name, text in attributes.items() if name in TRIAL_LABELS}
+    refuse_spreadsheet_errors(where, cells | labels)
+    values = {column: clean_name(f"{where}: the {column}", text) for column, text in cells.items()}
     field, camera = _field_and_camera(values)
     if field is None:
         raise LeafscoutError(f"{where}: the field needs a name")
@@ -100,7 +106,7 @@ def _entry(row: Row, boundary: Geometry | None, date_orders: Collection[str]) ->
         where=where,
         field=field,
         field_details=_field_details(where, values, date_orders),
-        attributes=attributes_of(row),
+        attributes=attributes,
         camera=camera,
         camera_details=_camera_details(where, values),
         boundary=boundary,

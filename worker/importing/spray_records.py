@@ -11,10 +11,10 @@ from db.treatments import NewTreatment
 from errors import LeafscoutError
 from reports.summary import counted
 from worker.fields import LONGEST_NAME, FieldRegistry
-from worker.importing.cells import is_blank, number_and_unit
+from worker.importing.cells import is_blank, number_and_unit, plain_characters
 from worker.importing.dates import parse_date, shared_orders
 from worker.importing.field_entries import SPELLINGS as FIELD_SPELLINGS
-from worker.importing.field_entries import SPREADSHEET_ERROR, values_of
+from worker.importing.field_entries import refuse_spreadsheet_errors, values_of
 from worker.importing.sheets import Row, read_sheet
 from worker.treatments import new_treatment
 
@@ -90,9 +90,7 @@ def _completed(rows: Sequence[Row], field: str | None, left_out: list[str]) -> I
     above: dict[str, str] = {}
     for row in rows:
         cells = values_of(row)
-        for column, text in cells.items():
-            if SPREADSHEET_ERROR.fullmatch(text):
-                raise LeafscoutError(f"{row.where}: {column} holds the spreadsheet's error {text}")
+        refuse_spreadsheet_errors(row.where, cells)
         cells = {
             column: above.get(column, "") if DITTO.fullmatch(text) else text
             for column, text in cells.items()
@@ -123,9 +121,9 @@ def _days(rows: Sequence[Row]) -> dict[str, date]:
 def _field_ids(typed: str, registry: FieldRegistry) -> list[int]:
     """A cell names one field, or lists several. None, unless all of them are known."""
     parts = [part for part in BETWEEN_FIELDS.split(typed) if not is_blank(part)]
-    for names in ([typed], parts):
-        found = [registry.find(name) if len(name) <= LONGEST_NAME else None for name in names]
-        if all(found):
+    for names in ([typed], [plain_characters(typed).removesuffix(".")], parts):
+        found = [registry.find(name) if 0 < len(name) <= LONGEST_NAME else None for name in names]
+        if found and all(found):
             return [each.id for each in found if each]
     return []
 
