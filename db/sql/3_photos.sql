@@ -43,6 +43,8 @@ BEGIN ATOMIC
 END;
 
 -- Each photo once. An upload that no worker has read may yet prove to be a copy.
+-- Postgres reorders at most eight joined tables. This has seven, so that a query can start from a
+-- leaf and need not read every upload.
 CREATE VIEW leafscout.placed_photos AS
 SELECT
     u.id AS photo_id,
@@ -83,13 +85,12 @@ SELECT
     f.synthetic,
     u.sha256,
     u.bundle_id AS bundle,
-    b.estimates_severity AS severity_is_estimate,
+    (SELECT estimates_severity FROM leafscout.bundles WHERE id = u.bundle_id) AS severity_is_estimate,
     r.quality,
     r.advice,
     r.id AS result_id
 FROM leafscout.uploads u
 JOIN leafscout.fields f ON f.id = u.field_id
-LEFT JOIN leafscout.bundles b ON b.id = u.bundle_id
 LEFT JOIN leafscout.cameras c ON c.field_id = u.field_id AND lower(c.name) = lower(u.camera)
 LEFT JOIN leafscout.jobs j ON j.upload_id = u.id AND j.bundle_id = u.bundle_id
 LEFT JOIN leafscout.photos p ON p.upload_id = u.id
@@ -100,11 +101,10 @@ CROSS JOIN LATERAL (
     FROM (SELECT CASE WHEN NOT p.position_is_of_video THEN floor(p.latitude * 11132) END AS north) band,
         LATERAL (SELECT 11132 * cos(radians((north + 0.5) / 11132)) AS cells_a_degree) width
 ) cell
-LEFT JOIN leafscout.site_grids grid ON grid.field_id = u.field_id
 LEFT JOIN LATERAL (
     -- GPS wanders further than a small plot's sites are wide, so photos of one view all count where
     -- the first of them was taken.
-    SELECT site.* FROM (
+    SELECT site.* FROM leafscout.site_grids grid CROSS JOIN LATERAL (
         SELECT own.longitude, own.latitude, own.flight_height_m
         FROM leafscout.uploads first JOIN leafscout.photos own ON own.upload_id = first.id
         WHERE first.id IN (u.same_view_as, u.id) AND own.latitude IS NOT NULL
@@ -113,6 +113,7 @@ LEFT JOIN LATERAL (
         ORDER BY first.id = u.id LIMIT 1
     ) view
     CROSS JOIN leafscout.site_in_plot(grid, point(view.longitude, view.latitude), view.flight_height_m) site
+    WHERE grid.field_id = u.field_id OFFSET 0
 ) in_plot ON true
 WHERE u.sha256 IS NULL OR p.upload_id IS NOT NULL;
 

@@ -76,7 +76,8 @@ SELECT
     NOT s.colour_cast AND s.mostly_unassessed IS NULL AND (found OR credible AND s.too_few_leaves)
         AS found
 FROM leafscout.judged_diseases d
-JOIN leafscout.covered_surveys s USING (field, day, method);
+-- Every disease has its survey. From an inner join, Postgres would expect one row and plan for that.
+LEFT JOIN leafscout.covered_surveys s USING (field, day, method);
 
 CREATE OR REPLACE VIEW report.survey_diseases AS
 SELECT

@@ -16,7 +16,9 @@ SELECT
 FROM (
     SELECT d.*, severity_mean_all_leaves_pct AS severity,
         f.plantings[width_bucket(day, f.plantings)] AS planting
-    FROM leafscout.findings d JOIN leafscout.planted_fields f ON f.name = d.field
+    FROM leafscout.findings d
+    -- `OFFSET 0` lists each field's plantings once, and not for each finding.
+    JOIN (SELECT name, plantings FROM leafscout.planted_fields OFFSET 0) f ON f.name = d.field
 ) measured
 WINDOW
     series AS (PARTITION BY field, disease, method, bundle, planting, incidence IS NULL ORDER BY day),

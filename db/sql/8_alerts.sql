@@ -51,8 +51,8 @@ CROSS JOIN LATERAL (
     FROM leafscout.current_surveys WHERE field = f.name AND photos_done > 0
 ) s;
 
--- Each finding, once for each kind of alert. `qualifies` says whether its figures would raise that
--- kind in a field that watches every disease, and has an action threshold of 0.
+-- Each finding that may have an alert, once for each kind. `qualifies` says whether its figures would
+-- raise that kind in a field that watches every disease, and has an action threshold of 0.
 CREATE VIEW leafscout.possible_alerts AS
 SELECT d.*, k.*
 FROM leafscout.changing_findings d
@@ -61,7 +61,10 @@ CROSS JOIN LATERAL (VALUES
     ('threshold', is_measured AND beyond_false_alarms),
     ('rise', clear_rise),
     ('mostly_failed', disease = 'any_disease' AND photos_failed > photos_done)
-) k (kind, qualifies);
+) k (kind, qualifies)
+-- Most findings are of a disease that was not seen. They are dropped before any further work.
+WHERE credible OR beyond_false_alarms OR photos_failed > photos_done
+    OR (field_id, day, disease) IN (SELECT field_id, day, disease FROM leafscout.held_alerts);
 
 -- A retraction bears on its own day's alerts, and on any rise since that day.
 CREATE FUNCTION leafscout.is_retracted(kind text, day date, retracted_on date) RETURNS boolean
