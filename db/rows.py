@@ -18,7 +18,7 @@ def read_rows(
 
 
 class FieldStatus(NamedTuple):
-    """Of `report.field_status`."""
+    """Of `leafscout.judged_fields`, which is `report.field_status` without the alerts."""
 
     field: str
     status: str
@@ -30,7 +30,10 @@ class FieldStatus(NamedTuple):
     likeliest_causes: list[str] | None
     incidence: float | None
     incidence_high: float | None
+    worst_incidence: float | None
+    leaves: int | None
     leaves_assessed: int | None
+    urgency_without_alerts: float
     photos_done: int
     photos_failed: int
     photos_waiting: int
@@ -130,6 +133,7 @@ class Site(NamedTuple):
     latitude: float | None
     longitude: float | None
     incidence: float | None
+    leaves_assessed_a_photo: float | None
 
 
 class DonePhoto(NamedTuple):

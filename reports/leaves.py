@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from db.rows import LeafRow
-from reports.summary import counted, percent, plain
+from reports.summary import cause_words, counted, percent, plain
 
 OUTCOMES = {
     "diseased": "diseased, cause unclear",
@@ -55,15 +55,13 @@ def confidence_words(leaf: LeafRow) -> str | None:
     return f"{sureness} that it is {plain(finding(leaf))}: {chance} chances in 100."
 
 
-def cause_words(name: str) -> str:
-    return "a cause that leafscout does not know" if name == "other_cause" else plain(name)
-
-
 def causes(leaf: LeafRow) -> list[str]:
     """What a sick leaf may have, the likeliest first."""
-    if leaf.reviewed and leaf.diagnosis:
+    if kind(leaf) != "diseased" or (leaf.reviewed and leaf.diagnosis):
         return []
-    return [cause_words(name) for name in leaf.candidates or []]
+    # A leaf that an earlier release stored has only its ranked classes.
+    names = leaf.candidates or [name for name, _ in leaf.ranked if name != "healthy"]
+    return [cause_words([name]) for name in names]
 
 
 def tally(leaves: Sequence[LeafRow]) -> str:

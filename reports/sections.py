@@ -13,7 +13,7 @@ from db.queries import evidence, surveys
 from db.queries.evidence import Example, Ground, Specimen, Trouble
 from db.queries.seasons import read_treated_diseases
 from db.queries.stops import Stop, read_stops
-from db.queries.surveys import StatusFigures, Survey
+from db.queries.surveys import Survey
 from db.rows import Alert, FieldStatus
 from reports import leaves
 from reports.charts import SEASON
@@ -36,9 +36,12 @@ class Standing:
     """A field's line in the ranking."""
 
     status: FieldStatus
-    figures: StatusFigures | None
     alerts: list[Alert]
     """The open ones, the most urgent first."""
+
+    @property
+    def urgency(self) -> float:
+        return self.alerts[0].urgency if self.alerts else self.status.urgency_without_alerts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,11 +126,8 @@ def read_standings(connection: Connection, fields: Collection[str] = ()) -> list
     statuses, alerts = surveys.field_statuses(connection, fields), defaultdict(list)
     for alert in open_alerts(connection, fields):
         alerts[alert.field].append(alert)
-    figures = {each.field: each for each in surveys.status_figures(connection, statuses)}
-    return [
-        Standing(status=status, figures=figures.get(status.field), alerts=alerts[status.field])
-        for status in statuses
-    ]
+    standings = (Standing(status=status, alerts=alerts[status.field]) for status in statuses)
+    return sorted(standings, key=lambda each: -each.urgency)
 
 
 def read_section(connection: Connection, name: str, day: date | None = None) -> Section | None:
@@ -177,6 +177,7 @@ def _section(
     up_to_day = [each for each in history if each.counts.day <= (day or date.max)]
     latest = sorted(days or {each.counts.day for each in up_to_day})[-DAYS:]
     shown = [each for each in history if each.counts.day in latest]
+    shown = surveys.with_date_doubts(connection, name, shown)
     focus = _focus([each for each in shown if day in (None, each.counts.day)], status)
     sampled = focus and next(
         (

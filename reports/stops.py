@@ -11,7 +11,8 @@ from reports.text import printable
 
 def look_for(stop: Stop) -> str:
     names = (
-        "sick leaves" if each == "any_disease" else disease_words(each) for each in stop.diseases
+        "sick leaves" if each == "any_disease" else disease_words(each, stop.likeliest_causes)
+        for each in stop.diseases
     )
     return " and ".join(names)
 

@@ -244,10 +244,10 @@ def coverage(survey: Survey) -> list[str]:
     estimated = [ESTIMATED] if survey.any_disease.severity_is_estimate else []
     has_repeats = survey.found and counts.photos_done - counts.photos_targeted > counts.sites
     weighted = [BY_SITE] if has_repeats and not counts.inconclusive else []
-    return [photos, leaves, *weighted, *_corrected(survey), *estimated, *date_notes(survey)]
+    return [photos, leaves, *weighted, *estimated, *date_notes(survey)]
 
 
-def _corrected(survey: Survey) -> list[str]:
+def corrected(survey: Survey) -> list[str]:
     overall = survey.any_disease
     if overall.corrected_incidence is None or survey.counts.inconclusive:
         return []
@@ -318,7 +318,7 @@ def summary_lines(
     for survey in latest:
         yield f"\n{printable(field)}, {title(survey)}"
         lines = [SYNTHETIC] if survey.counts.synthetic else []
-        lines += [verdict(survey), *coverage(survey)]
+        lines += [verdict(survey), *corrected(survey), *coverage(survey)]
         if rows := disease_rows(survey):
             lines += table_lines(disease_columns(survey), rows)
         yield from (f"  {line}" for line in lines)

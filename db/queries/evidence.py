@@ -77,7 +77,9 @@ def read_ground(connection: Connection, field: str, day: date) -> Ground:
     sites = read_rows(connection, Site, located, **chosen)
     seen = {site.camera for site in sites}
     cameras = """
-        SELECT NULL AS site, c.name AS camera, bay, latitude, longitude, NULL AS incidence
+        SELECT
+            NULL AS site, c.name AS camera, bay, latitude, longitude, NULL AS incidence,
+            NULL AS leaves_assessed_a_photo
         FROM leafscout.cameras c JOIN leafscout.fields f ON f.id = c.field_id WHERE f.name = :field
     """
     hot = f"SELECT site FROM leafscout.site_findings WHERE {ON_DAY} AND stands_out"

@@ -29,6 +29,8 @@ class Stop(NamedTuple):
     leaves_affected: int
     leaves_assessed: int
     leaf_ids: list[int]
+    likeliest_causes: list[str] | None
+    """Of its unidentified leaves."""
 
 
 def read_stops(connection: Connection, field: str, day: date | None = None) -> list[Stop]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
@@ -26,54 +26,17 @@ class Survey:
     any_disease: SurveyDisease
     found: list[SurveyDisease]
     """Each disease that was seen, the commonest first."""
-    date_doubts: list[DateDoubt]
-
-
-class StatusFigures(NamedTuple):
-    """Of the survey that a field's status rests on."""
-
-    field: str
-    leaves: int
-    worst_incidence: float | None
-    """Of the status's `worst_finding`."""
+    date_doubts: Sequence[DateDoubt] = ()
+    """`with_date_doubts` reads them."""
 
 
 def field_statuses(connection: Connection, fields: Collection[str] = ()) -> list[FieldStatus]:
-    """The most urgent first. Postgres reads `IN` with one name as `=`, and looks at no other."""
+    """Postgres reads `IN` with one name as `=`, and looks at no other field."""
     statuses = f"""
-        SELECT * FROM report.field_status {"WHERE field IN :fields" if fields else ""}
-        ORDER BY urgency DESC, field
+        SELECT * FROM leafscout.judged_fields {"WHERE field IN :fields" if fields else ""}
+        ORDER BY field
     """
     return read_rows(connection, FieldStatus, statuses, fields=tuple(fields))
-
-
-def status_figures(connection: Connection, statuses: Sequence[FieldStatus]) -> list[StatusFigures]:
-    figures = """
-        SELECT
-            s.field,
-            (
-                SELECT leaves FROM report.surveys
-                WHERE (field, day, method) = (s.field, s.day, s.method)
-            ),
-            (
-                SELECT incidence FROM leafscout.current_diseases
-                WHERE (field, day, method, disease) = (s.field, s.day, s.method, s.disease)
-            ) AS worst_incidence
-        FROM unnest(
-            CAST(:fields AS text[]), CAST(:days AS date[]), CAST(:methods AS text[]),
-            CAST(:diseases AS text[])
-        ) s (field, day, method, disease)
-        WHERE day IS NOT NULL
-    """
-    return read_rows(
-        connection,
-        StatusFigures,
-        figures,
-        fields=[each.field for each in statuses],
-        days=[each.day for each in statuses],
-        methods=[each.method for each in statuses],
-        diseases=[each.worst_finding for each in statuses],
-    )
 
 
 def alerts_of(connection: Connection, field: str) -> list[Alert]:
@@ -97,21 +60,28 @@ def read_surveys(connection: Connection, field: str) -> list[Survey]:
     by_survey: dict[tuple[date, str], dict[str, SurveyDisease]] = defaultdict(dict)
     for row in read_rows(connection, SurveyDisease, diseases, field=field):
         by_survey[row.day, row.method][row.disease] = row
-    doubted = """
-        SELECT day, method, date_doubt, count(*) AS photos FROM leafscout.counted_photos
-        WHERE field = :field AND date_doubt IS NOT NULL AND state = 'done'
-        GROUP BY day, method, date_doubt ORDER BY date_doubt
-    """
-    doubts: dict[tuple[date, str], list[DateDoubt]] = defaultdict(list)
-    for doubt in read_rows(connection, DateDoubt, doubted, field=field):
-        doubts[doubt.day, doubt.method].append(doubt)
     surveys = "SELECT * FROM report.surveys WHERE field = :field ORDER BY day DESC, method"
     return [
         Survey(
             counts=counts,
             any_disease=by_survey[counts.day, counts.method].pop("any_disease"),
             found=list(by_survey[counts.day, counts.method].values()),
-            date_doubts=doubts[counts.day, counts.method],
         )
         for counts in read_rows(connection, SurveyCounts, surveys, field=field)
+    ]
+
+
+def with_date_doubts(connection: Connection, field: str, surveys: Sequence[Survey]) -> list[Survey]:
+    """It reads each of their photos, so it is not for a field's whole history."""
+    doubted = """
+        SELECT day, method, date_doubt, count(*) AS photos FROM leafscout.counted_photos
+        WHERE field = :field AND day = ANY(:days) AND date_doubt IS NOT NULL AND state = 'done'
+        GROUP BY day, method, date_doubt ORDER BY date_doubt
+    """
+    days = [each.counts.day for each in surveys]
+    doubts: dict[tuple[date, str], list[DateDoubt]] = defaultdict(list)
+    for doubt in read_rows(connection, DateDoubt, doubted, field=field, days=days):
+        doubts[doubt.day, doubt.method].append(doubt)
+    return [
+        replace(each, date_doubts=doubts[each.counts.day, each.counts.method]) for each in surveys
     ]

@@ -101,6 +101,8 @@ WHERE disease = 'any_disease';
 CREATE VIEW leafscout.judged_surveys AS
 SELECT
     s.*, status,
+    leaves_diagnosed + leaves_diseased + leaves_uncertain + leaves_not_tomato + leaves_unusable
+        AS leaves,
     -- A file that cannot be read, or has not been yet, stands on the day of its upload.
     photos_done = 0 AND 10 * (photos_failed + photos_waiting) < max(photos_done) OVER (
         PARTITION BY field ORDER BY day
@@ -128,9 +130,7 @@ CROSS JOIN LATERAL (
 CREATE OR REPLACE VIEW report.surveys AS
 SELECT
     field, day, method, status,
-    photos_done, photos_failed, photos_waiting, photos_targeted, sites,
-    leaves_diagnosed + leaves_diseased + leaves_uncertain + leaves_not_tomato + leaves_unusable
-        AS leaves,
+    photos_done, photos_failed, photos_waiting, photos_targeted, sites, leaves,
     leaves_diagnosed, leaves_diseased, leaves_uncertain, leaves_not_tomato, leaves_unusable,
     provisional, inconclusive, stray, last_result_at, synthetic, bundle,
     reason AS inconclusive_reason

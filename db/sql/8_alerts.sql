@@ -163,7 +163,7 @@ ORDER BY open DESC, urgency DESC, day DESC, alert_id;
 
 -- Disease that any method found stands until that method looks again. Otherwise the last survey
 -- speaks, so a field whose photos failed is inconclusive.
-CREATE OR REPLACE VIEW report.field_status AS
+CREATE VIEW leafscout.judged_fields AS
 SELECT
     f.field, f.farm,
     CASE
@@ -176,12 +176,10 @@ SELECT
     s.day, s.method,
     CASE WHEN s.status = 'disease_found' THEN d.worst END AS worst_finding,
     d.incidence, d.incidence_low, d.incidence_high, d.leaves_assessed,
-    coalesce(a.open_alerts, 0) AS open_alerts,
     coalesce(
-        a.urgency,
         CASE s.status WHEN 'disease_found' THEN 0.5 + d.incidence_low / 2 WHEN 'not_detected' THEN 0 END,
         0.4
-    ) AS urgency,
+    ) AS urgency_without_alerts,
     coalesce(s.recently_done, 0) AS photos_done,
     coalesce(s.recently_failed, 0) AS photos_failed,
     coalesce(s.waiting, 0) AS photos_waiting,
@@ -189,11 +187,12 @@ SELECT
     f.synthetic,
     s.inconclusive, s.inconclusive_reason,
     CASE WHEN s.status = 'disease_found' AND d.worst = 'unidentified' THEN d.causes END
-        AS likeliest_causes
+        AS likeliest_causes,
+    s.leaves, (d.incidences ->> d.worst)::float8 AS worst_incidence
 FROM leafscout.field_days f
 LEFT JOIN (
     SELECT DISTINCT ON (field)
-        field, day, method, status, inconclusive, reason AS inconclusive_reason,
+        field, day, method, status, inconclusive, reason AS inconclusive_reason, leaves,
         max(last_result_at) OVER whole AS newest_result_at,
         (sum(photos_waiting) OVER whole)::bigint AS waiting,
         (sum(photos_done) OVER since)::bigint AS recently_done,
@@ -215,13 +214,22 @@ LEFT JOIN LATERAL (
         max(incidence) FILTER (WHERE disease = 'any_disease') AS incidence,
         max(incidence_low) FILTER (WHERE disease = 'any_disease') AS incidence_low,
         max(incidence_high) FILTER (WHERE disease = 'any_disease') AS incidence_high,
+        jsonb_object_agg(disease, incidence) AS incidences,
         max(leaves_assessed) AS leaves_assessed,
         max(likeliest_causes) FILTER (WHERE disease = 'unidentified') AS causes
     FROM leafscout.findings WHERE (field, day, method) = (f.field, s.day, s.method)
 ) d ON true
+WHERE f.id <> 0 OR s.day IS NOT NULL;
+
+CREATE OR REPLACE VIEW report.field_status AS
+SELECT
+    field, farm, status, last_survey_day, days_since_survey, day, method, worst_finding, incidence,
+    incidence_low, incidence_high, leaves_assessed, coalesce(a.open_alerts, 0) AS open_alerts,
+    coalesce(a.urgency, urgency_without_alerts) AS urgency, photos_done, photos_failed,
+    photos_waiting, last_result_at, synthetic, inconclusive, inconclusive_reason, likeliest_causes
+FROM leafscout.judged_fields
 LEFT JOIN (
     SELECT field, count(*) AS open_alerts, max(urgency) AS urgency FROM report.alerts WHERE open
     GROUP BY field
 ) a USING (field)
-WHERE f.id <> 0 OR s.day IS NOT NULL
-ORDER BY urgency DESC, f.field;
+ORDER BY urgency DESC, field;

@@ -8,17 +8,20 @@ CREATE FUNCTION leafscout.stops_of(the_field text, the_day date)
 RETURNS TABLE (
     stop bigint, day date, method text, diseases text[], alert_ids text[], stands_out boolean,
     site text, bay text, camera text, latitude float8, longitude float8, photo_id bigint, photo text,
-    taken_at timestamptz, leaves_affected bigint, leaves_assessed bigint, leaf_ids bigint[]
+    taken_at timestamptz, leaves_affected bigint, leaves_assessed bigint, leaf_ids bigint[],
+    likeliest_causes text[]
 ) LANGUAGE sql STABLE SECURITY DEFINER SET jit = off ROWS 3
 BEGIN ATOMIC
     WITH concerns AS MATERIALIZED (
-        SELECT day, method, disease, leaf_id, alert_id, urgency, photo_id IS NOT NULL AS has_position
+        SELECT
+            day, method, disease, likeliest_causes, leaf_id, alert_id, urgency,
+            photo_id IS NOT NULL AS has_position
         FROM report.alerts
         WHERE field = the_field AND disease IS NOT NULL AND coalesce(day = the_day, open)
         UNION ALL
-        SELECT day, method, disease, d.leaf_id, NULL, NULL, false
+        SELECT day, method, disease, d.likeliest_causes, d.leaf_id, NULL, NULL, false
         FROM leafscout.standing_surveys s CROSS JOIN LATERAL (
-            SELECT disease, leaf_id FROM leafscout.findings
+            SELECT disease, likeliest_causes, leaf_id FROM leafscout.findings
             WHERE (field, day, method) = (the_field, s.day, s.method) AND found OFFSET 0
         ) d
         WHERE field = the_field AND status = 'disease_found'
@@ -99,6 +102,11 @@ BEGIN ATOMIC
         ARRAY(
             SELECT id FROM unnest(all_leaf_ids) WITH ORDINALITY AS leaf (id, nth)
             WHERE id IS NOT NULL GROUP BY id ORDER BY min(nth)
+        ),
+        (
+            SELECT max(likeliest_causes) FROM concerns
+            WHERE (day, method, disease) = (evidence.day, evidence.method, 'unidentified')
+                AND disease = ANY (diseases)
         )
     FROM chosen c CROSS JOIN LATERAL (
         -- Each disease at the stop brings three leaves, from the photo that shows it best.

@@ -169,12 +169,28 @@ def test_a_leaf_and_its_photo_are_put_into_words(connection):
     [example] = read_examples(connection, [3])
     assert "No leaf could be assessed" in part("photo.html", example=example)
     assert "<code>leafscout amend --to-day</code>" in field_part(connection)
-    assert "Most like late blight. It could also be a cause that leafscout does not know" in view(1)
+    assert "Most like late blight. It could also be damage that fits no class" in view(1)
     assert "Very sure that it is mosaic virus: 99 chances" in view(2)
     assert "None was measured" in view(2)
     assert "It was not assessed" in view(3)
     review(connection, 2, "healthy")
     assert "A person corrected it. leafscout had said: mosaic virus" in view(2)
+
+
+def test_a_random_review_puts_the_corrected_incidence_above_the_table(connection):
+    apart = [
+        leaf(name, box=(60 * at, 0, 60 * at + 50, 50))
+        for at, name in enumerate(["early_blight"] * 20 + ["healthy"] * 20)
+    ]
+    store(connection, [apart] * 3)
+    for leaf_id in range(1, 81):
+        review(
+            connection, leaf_id, "early_blight" if leaf_id % 40 in range(1, 11) else "healthy", True
+        )
+    assert re.search(
+        r"review of 80 random leaves, the incidence of any disease is 2\d.* Leaves, all photos",
+        words_of(field_part(connection)),
+    )
 
 
 def test_live_parts_link_their_pictures_and_need_no_inline_style_or_script(connection):

@@ -102,7 +102,7 @@ def test_a_greenhouse_of_sixty_cameras_reads_by_bay_on_a_phone(database, show):
     page = show(380)
     assert page.locator(".bay h3").all_inner_texts() == [f"Bay {each}" for each in range(1, 16)]
     assert page.locator(".bay b").all_inner_texts() == [f"c{each}" for each in range(1, 61)]
-    assert page.locator(".hot").inner_text().split() == ["c38", "80.0", "%", "Stop", "1", "Hotspot"]
+    assert " ".join(page.locator(".hot").inner_text().split()) == "c38 80.0 % of 10 Stop 1 Hotspot"
     assert "No photo" in page.locator(".bay li").last.inner_text()
     assert "Bay 10, camera c38" in page.locator(".stop").inner_text()
     assert page.locator(".cameras").bounding_box()["height"] < 1200

@@ -80,6 +80,13 @@ def test_two_diseases_in_one_place_are_one_stop_with_the_leaves_of_both(connecti
     assert found == ["late_blight"] + ["early_blight"] * 3
 
 
+def test_a_stop_for_unidentified_leaves_names_their_likeliest_cause(connection):
+    clean_flight(connection)
+    at(connection, 0, [leaf("diseased", 9, 0.4, likeliest="leaf_mold")] * 30 + site(0, 10))
+    [stop] = read_stops(connection, "trial")
+    assert stops.look_for(stop) == "leaf mold (unconfirmed)"
+
+
 def test_false_alarms_in_a_healthy_field_send_nobody_anywhere(connection):
     clean_flight(connection)
     at(connection, 0, site(2, 40, "diseased"))
