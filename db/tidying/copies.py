@@ -110,18 +110,22 @@ def due_a_check(connection: Connection) -> Sequence[str]:
     return connection.scalars(due.order_by(Copy.check_at).limit(AT_ONCE)).all()
 
 
-def take_unneeded(connection: Connection, hashes: Collection[str]) -> list[str]:
-    """Lock those of the copies that are still due a check, and return the ones to delete."""
-    due = select(Copy.sha256).where(Copy.check_at <= func.now(), Copy.sha256.in_(hashes))
-    hashes = connection.scalars(due.order_by(Copy.sha256).with_for_update()).all()
+def take_unneeded(connection: Connection, hashes: Collection[str]) -> dict[str, bool]:
+    """Lock those of the copies that are still due a check.
+
+    Returns the ones to delete, each with whether crops may have taken its place.
+    """
+    due = select(Copy.sha256, Copy.removed_at.is_not(None)).order_by(Copy.sha256)
+    due = due.where(Copy.check_at <= func.now(), Copy.sha256.in_(hashes))
+    taken = dict(connection.execute(due.with_for_update()).all())
     settling = f"""
         UPDATE leafscout.copies c SET check_at = NULL
         WHERE sha256 = ANY(:hashes) AND EXISTS ({_ITS_UPLOADS})
             AND NOT EXISTS (SELECT FROM leafscout.videos WHERE sha256 = c.sha256)
         RETURNING sha256
     """
-    needed = set(connection.scalars(text(settling), {"hashes": hashes}))
-    return [sha256 for sha256 in hashes if sha256 not in needed]
+    needed = set(connection.scalars(text(settling), {"hashes": list(taken)}))
+    return {sha256: taken[sha256] for sha256 in taken.keys() - needed}
 
 
 def note_deleted(connection: Connection, hashes: Collection[str]) -> None:

@@ -74,8 +74,9 @@ def delete_unneeded(services: Services) -> None:
             if not (due := copies.due_a_check(connection)):
                 return
             hashes = copies.take_unneeded(connection, due)
-            delete_originals(services.storage, connection, hashes)
-            for_each_key(services.storage.delete, map(crops_key, hashes))
+            delete_originals(services.storage, connection, list(hashes))
+            crops = [crops_key(sha256) for sha256, may_have in hashes.items() if may_have]
+            for_each_key(services.storage.delete, crops)
             copies.note_deleted(connection, hashes)
 
 
