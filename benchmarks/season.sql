@@ -32,15 +32,18 @@ FROM leafscout.uploads;
 INSERT INTO leafscout.results (id, sha256, bundle_id, quality)
 SELECT id, sha256, bundle_id, 'good' FROM leafscout.uploads ORDER BY id;
 
+-- As packed below, their chances are 0.6, 0.2 and 0.1, and each outline is a triangle.
+INSERT INTO leafscout.class_lists (names) VALUES ('{early_blight, late_blight, healthy}');
+
 INSERT INTO leafscout.leaves (
-    result_id, outcome, diagnosis, confidence, ranked, severity_pct, x0, y0, x1, y1, area_px, score,
-    outline
+    result_id, outcome, diagnosis, confidence, ranked_id, chances, severity_pct, x0, y0, x1, y1,
+    area_px, score, outline
 )
 SELECT
     id, CASE WHEN name IS NULL THEN 'diseased' ELSE 'diagnosed' END, name, 0.6 + 0.35 * random(),
-    '[["early_blight", 0.6], ["late_blight", 0.2], ["healthy", 0.1]]',
+    (SELECT id FROM leafscout.class_lists), '\x5802c8006400',
     CASE WHEN name = 'healthy' THEN 0 ELSE round(60 * random() * random()) END,
-    n * 100, n * 100, n * 100 + 400, n * 100 + 400, 90000, 0.7, '[[0, 0], [9, 0], [9, 9]]'
+    n * 100, n * 100, n * 100 + 400, n * 100 + 400, 90000, 0.7, '\x808089808089'
 FROM (
     SELECT id, n, CASE
         WHEN random() < 0.03 THEN NULL

@@ -40,7 +40,6 @@ def write_geojson(
 
 
 def _feature(values: dict[str, Any], boundaries: Mapping[str, list[list[Edge]]]) -> dict[str, Any]:
-    values.pop("outline", None)
     geometry = None
     if values.get("latitude") is not None:
         geometry = {"type": "Point", "coordinates": [values["longitude"], values["latitude"]]}

@@ -1,7 +1,11 @@
-"""Removed photos, and copies that were not kept."""
+"""Removed photos, the record of copies, and smaller rows for leaves."""
+
+from pathlib import Path
 
 import sqlalchemy as sa
 from alembic import op
+
+import db.sql
 
 revision = "0007"
 down_revision = "0006"
@@ -13,6 +17,10 @@ def upgrade() -> None:
     _add_removals()
     _add_copies()
     _record_stored_copies()
+    # The views rest on the columns that are packed.
+    db.sql.uninstall(op.get_bind())
+    packing = Path(__file__).with_name("0007_packing.sql").read_text("utf-8")
+    op.get_bind().exec_driver_sql(packing, execution_options={"no_parameters": True})
 
 
 def _now(name: str) -> sa.schema.SchemaItem:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from pydantic_core import to_json
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, text
 from sqlalchemy.dialects.postgresql import insert
 
 from db import corrections
 from db.jobs import bundles, frames, ledger, placement
+from db.jobs.leaves import store_leaves
 from db.jobs.ledger import LeasedJob
-from db.tables import SCHEMA, Leaf, Lesion, Photo, Result, Table
+from db.tables import SCHEMA, Photo, Result
 
 Columns = Mapping[str, Any]
 
@@ -60,7 +60,9 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[JobResult]) ->
                 for (sha256, bundle_id), each in done.items()
             ],
         )
-        _store_leaves(connection, {row.id: done[row.sha256, row.bundle_id] for row in results})
+        store_leaves(
+            connection, {row.id: done[row.sha256, row.bundle_id].leaves for row in results}
+        )
         corrections.link(connection, [sha256 for sha256, _ in done])
     if redone := {each.job.redoes: each.job.upload_id for each in endings if each.job.redoes}:
         bundles.promote_redone(connection, redone)
@@ -103,25 +105,3 @@ def store_photos(connection: Connection, photos: Sequence[Columns]) -> dict[str,
         },
     )
     return {photo.sha256: photo.upload_id for photo in new}
-
-
-def _store_leaves(connection: Connection, results: Mapping[int, JobResult]) -> None:
-    found = [(result_id, *leaf) for result_id, each in results.items() for leaf in each.leaves]
-    next_id = func.nextval(f"{SCHEMA}.leaves_id_seq")
-    ids = connection.scalars(select(next_id).select_from(func.generate_series(1, len(found))))
-    leaves: list[Columns] = []
-    lesions: list[Columns] = []
-    for leaf_id, (result_id, leaf, spots) in zip(ids, found, strict=True):
-        leaves.append({**leaf, "id": leaf_id, "result_id": result_id})
-        lesions += ({**spot, "leaf_id": leaf_id, "number": n} for n, spot in enumerate(spots, 1))
-    _insert_all(connection, Leaf, leaves)
-    _insert_all(connection, Lesion, lesions)
-
-
-def _insert_all(connection: Connection, table: type[Table], rows: Sequence[Columns]) -> None:
-    """The rows travel as one JSON value, which spares Python from binding each column."""
-    name = f"{SCHEMA}.{table.__tablename__}"
-    connection.execute(
-        text(f"INSERT INTO {name} SELECT * FROM jsonb_populate_recordset(NULL::{name}, :rows)"),
-        {"rows": to_json(rows).decode()},
-    )

@@ -143,7 +143,7 @@ def job_outcome(connection: Connection, job_id: int) -> dict[str, Any] | None:
             )
             FROM leafscout.lesions WHERE leaf_id = l.id ORDER BY number
         ) AS lesions
-        FROM leafscout.leaves l WHERE result_id = :id ORDER BY id
+        FROM leafscout.unpacked_leaves l WHERE result_id = :id ORDER BY id
     """)
     found = connection.execute(leaves, {"id": job.result_id})
     listed = [leaf._asdict() | {"candidates": leaf.candidates or []} for leaf in found]

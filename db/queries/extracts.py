@@ -26,9 +26,16 @@ def view_columns(connection: Connection) -> dict[str, dict[str, str]]:
 
 
 def stream_view(
-    connection: Connection, view: str, selection: Selection, for_sheet: bool = False
+    connection: Connection,
+    view: str,
+    selection: Selection,
+    for_sheet: bool = False,
+    outlines: bool = False,
 ) -> CursorResult[Any]:
-    """A sheet gets each time in its field's zone, which Excel can read, and no outlines."""
+    """A sheet gets each time in its field's zone, which Excel can read.
+
+    Outlines take long to unpack, so they come only on request.
+    """
     types = view_columns(connection)[view]
     zone = "(SELECT time_zone FROM leafscout.fields WHERE name = field)"
     columns = [
@@ -36,7 +43,7 @@ def stream_view(
         if for_sheet and kind.startswith("timestamp")
         else name
         for name, kind in types.items()
-        if not (for_sheet and name == "outline")
+        if outlines or name != "outline"
     ]
     # A field that was never surveyed has no day.
     chosen = _chosen(selection, "field" in types, "day" in types and view != "field_status")

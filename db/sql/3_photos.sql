@@ -132,7 +132,8 @@ SELECT
     CASE outcome WHEN 'diseased' THEN 'unidentified' ELSE nullif(diagnosis, 'healthy') END AS disease
 FROM (
     SELECT
-        id AS leaf_id, result_id, ranked, note, x0, y0, x1, y1, area_px, score, outline,
+        id AS leaf_id, result_id, ranked, ranked_names, ranked_chances, note, x0, y0, x1, y1,
+        area_px, score, outline,
         correction_id IS NOT NULL AS reviewed,
         coalesce(diagnosis, outcome) AS model_finding,
         coalesce(corrected_outcome, outcome) AS outcome,
@@ -144,7 +145,7 @@ FROM (
             WHEN correction_id IS NULL OR corrected_outcome = 'diseased' THEN candidates
             WHEN corrected_diagnosis <> 'healthy' THEN ARRAY[corrected_diagnosis]
         END AS candidates
-    FROM leafscout.leaves
+    FROM leafscout.unpacked_leaves
 ) l;
 
 -- A box that a person called `no_leaf` counts in nothing, not even among the leaves found.

@@ -4,28 +4,20 @@
 -- - A candidate that is not among the ranked classes gets the probability that those leave over.
 -- - `other_cause` is as likely as all the classes together, if it comes first.
 -- - A leaf from before candidates were stored has its name, or else its ranked diseases.
-CREATE FUNCTION leafscout.cause_shares(disease text, candidates text[], ranked jsonb)
+CREATE FUNCTION leafscout.cause_shares(disease text, candidates text[], names text[], chances float8[])
 RETURNS TABLE (cause text, share float8) LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 2
 BEGIN ATOMIC
     SELECT cause, probability / sum(probability) OVER ()
     FROM unnest(coalesce(
         candidates,
         CASE WHEN disease <> 'unidentified' THEN ARRAY[disease] END,
-        array_remove(
-            array_remove(ARRAY[ranked -> 0 ->> 0, ranked -> 1 ->> 0, ranked -> 2 ->> 0], NULL),
-            'healthy'
-        )
+        array_remove(names, 'healthy')
     )) WITH ORDINALITY AS candidate (cause, place)
     CROSS JOIN LATERAL (
-        SELECT (ranked -> 0 ->> 1)::float8, (ranked -> 1 ->> 1)::float8, (ranked -> 2 ->> 1)::float8
-    ) top (first, second, third)
-    CROSS JOIN LATERAL (
         SELECT greatest(0.001, CASE
-            WHEN cause = ranked -> 0 ->> 0 THEN first
-            WHEN cause = ranked -> 1 ->> 0 THEN second
-            WHEN cause = ranked -> 2 ->> 0 THEN third
+            WHEN cause = ANY (names) THEN chances[array_position(names, cause)]
             WHEN place = 1 THEN 1
-            ELSE 1 - first - coalesce(second, 0) - coalesce(third, 0)
+            ELSE 1 - chances[1] - coalesce(chances[2], 0) - coalesce(chances[3], 0)
         END)
     ) chance (probability);
 END;

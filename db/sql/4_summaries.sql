@@ -104,9 +104,8 @@ BEGIN ATOMIC
     ), sick AS MATERIALIZED (
         SELECT p.*, l.* FROM photos p CROSS JOIN LATERAL (
             SELECT
-                leaf_id, disease, confidence, severity_pct, reviewed, candidates, ranked,
-                disease <> 'unidentified' OR reviewed AS is_named,
-                CASE WHEN (ranked -> 0 ->> 1)::float8 >= 0.5 THEN ranked -> 0 ->> 0 END AS probable
+                leaf_id, disease, confidence, severity_pct, reviewed, candidates, ranked_names,
+                ranked_chances, disease <> 'unidentified' OR reviewed AS is_named
             FROM leafscout.judged_leaves
             WHERE result_id = p.result_id AND disease IS NOT NULL OFFSET 0
         ) l
@@ -157,7 +156,9 @@ BEGIN ATOMIC
             (array_agg(leaf_id ORDER BY is_named DESC, confidence DESC, leaf_id))[1]
                 AS leaf_id
         FROM sick CROSS JOIN LATERAL (
-            SELECT coalesce(CASE WHEN NOT is_named THEN probable END, disease) AS suspect
+            SELECT coalesce(
+                CASE WHEN NOT is_named AND ranked_chances[1] >= 0.5 THEN ranked_names[1] END, disease
+            ) AS suspect
         ) s
         WHERE trusted OR reviewed
         GROUP BY method, site, result_id, suspect
@@ -189,7 +190,7 @@ BEGIN ATOMIC
         SELECT
             method, d.disease, cause, sum(coalesce(weight, 1) * share) AS votes
         FROM sick
-        CROSS JOIN leafscout.cause_shares(sick.disease, candidates, ranked)
+        CROSS JOIN leafscout.cause_shares(sick.disease, candidates, ranked_names, ranked_chances)
         CROSS JOIN LATERAL (VALUES (disease), ('any_disease')) d (disease)
         WHERE d.disease IN ('any_disease', 'unidentified') AND (trusted OR reviewed)
         GROUP BY method, d.disease, cause

@@ -130,7 +130,7 @@ BEGIN ATOMIC
                 FROM leafscout.judged_leaves, LATERAL (
                     SELECT disease IS NOT NULL AND (
                         r.disease IN (disease, 'any_disease') OR leaf_id = r.leaf_id
-                        OR disease = 'unidentified' AND NOT reviewed AND ranked -> 0 ->> 0 = r.disease
+                        OR disease = 'unidentified' AND NOT reviewed AND ranked_names[1] = r.disease
                     ) AS has_it
                 ) likeness
                 WHERE result_id = p.result_id

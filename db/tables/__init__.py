@@ -4,7 +4,7 @@ from db.tables.alerts import AlertState, HeldAlert, MorningReport
 from db.tables.base import SCHEMA, Id, Now, Table, part_of
 from db.tables.copies import Copy, StorageDay
 from db.tables.fields import UNASSIGNED_ID, Camera, Field, Planting, Polygon, Ring, SiteGrid
-from db.tables.findings import Correction, Leaf, Lesion, Result
+from db.tables.findings import ClassList, Correction, Leaf, Result
 from db.tables.jobs import Bundle, Job, PlacedBy, Priority, Process, Upload
 from db.tables.people import CookieKey, Edit, Person, Session
 from db.tables.photos import Fingerprint, Photo
@@ -20,6 +20,7 @@ __all__ = [
     "AlertState",
     "Bundle",
     "Camera",
+    "ClassList",
     "CookieKey",
     "Copy",
     "Correction",
@@ -33,7 +34,6 @@ __all__ = [
     "Id",
     "Job",
     "Leaf",
-    "Lesion",
     "MorningReport",
     "Now",
     "Person",

@@ -1,14 +1,17 @@
 """The leaves and lesions that a bundle found, and people's corrections of them."""
 
 from sqlalchemy import (
+    ARRAY,
     CheckConstraint,
     ForeignKey,
+    Identity,
     Index,
+    LargeBinary,
     UniqueConstraint,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from db.tables.base import Id, Json, Names, Now, Table, part_of
+from db.tables.base import Id, Names, Now, Table, part_of
 
 
 class Result(Table):
@@ -31,12 +34,6 @@ class Boxed:
     y1: Mapped[int]
 
 
-class Outlined(Boxed):
-    area_px: Mapped[int]
-    score: Mapped[float]
-    outline: Mapped[Json]
-
-
 BOX_HAS_AREA = "0 <= x0 AND x0 < x1 AND 0 <= y0 AND y0 < y1"
 OUTCOMES = ("diagnosed", "diseased", "uncertain", "not_tomato", "unusable")
 NO_LEAF = "no_leaf"
@@ -56,7 +53,9 @@ def _finding_is_possible(*outcomes: str) -> tuple[CheckConstraint, ...]:
     )
 
 
-class Leaf(Outlined, Table):
+class Leaf(Boxed, Table):
+    """`db/jobs/packing.py` makes its bytes. The views `unpacked_leaves` and `lesions` read them."""
+
     __tablename__ = "leaves"
     __table_args__ = (
         *_finding_is_possible(*OUTCOMES),
@@ -69,9 +68,16 @@ class Leaf(Outlined, Table):
     outcome: Mapped[str]
     diagnosis: Mapped[str | None]
     confidence: Mapped[float]
-    ranked: Mapped[Json]
-    candidates: Mapped[Names | None]
-    """Only a sick leaf has them."""
+    area_px: Mapped[int]
+    score: Mapped[float]
+    outline: Mapped[bytes]
+    lesions: Mapped[list[bytes] | None] = mapped_column(ARRAY(LargeBinary))
+    ranked_id: Mapped[int]
+    """The list of its likeliest classes. With a foreign key, every commit would lock that list."""
+    chances: Mapped[bytes]
+    """Of those classes."""
+    candidates_id: Mapped[int | None]
+    """The list of its possible causes. Only a sick leaf has one."""
     severity_pct: Mapped[float | None]
     correction_id: Mapped[int | None] = mapped_column(
         ForeignKey("corrections.id", deferrable=True, initially="DEFERRED")
@@ -83,12 +89,13 @@ class Leaf(Outlined, Table):
     note: Mapped[str | None]
 
 
-class Lesion(Outlined, Table):
-    __tablename__ = "lesions"
-    __table_args__ = (CheckConstraint(BOX_HAS_AREA, "box_has_area"),)
+class ClassList(Table):
+    """Names in an order. Leaves share few such lists, and none is ever changed or deleted."""
 
-    leaf_id: Mapped[int] = part_of("leaves.id", primary_key=True)
-    number: Mapped[int] = mapped_column(primary_key=True)
+    __tablename__ = "class_lists"
+
+    id: Mapped[int] = mapped_column(Identity(), primary_key=True)
+    names: Mapped[Names] = mapped_column(unique=True)
 
 
 class Correction(Boxed, Table):

@@ -28,7 +28,11 @@ GRANTS = """
     SELECT relname, relacl::text FROM pg_class
     WHERE relnamespace = 'report'::regnamespace ORDER BY 1
 """
-MOVED = {"leafscout.fields": "leafscout.planted_fields"}
+MOVED = {
+    "leafscout.fields": "leafscout.planted_fields",
+    "leafscout.leaves": "leafscout.unpacked_leaves",
+    "leafscout.lesions": "leafscout.lesions",
+}
 """Where the columns of a released table are all found today."""
 
 

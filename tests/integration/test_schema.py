@@ -98,7 +98,7 @@ def test_every_view_and_column_says_what_it_holds(database):
         "UPDATE leafscout.jobs SET state = 'failed'",
         "UPDATE leafscout.leaves SET outcome = 'uncertain'",
         "UPDATE leafscout.leaves SET severity_pct = 101",
-        "UPDATE leafscout.lesions SET x1 = x0",
+        "UPDATE leafscout.leaves SET x1 = x0",
         "UPDATE leafscout.photos SET latitude = 10",
         "INSERT INTO leafscout.results (sha256, bundle_id, quality)"
         " SELECT sha256, bundle_id, quality FROM leafscout.results",

@@ -113,7 +113,7 @@ def _write_rows(
         write_geojson(file, stream_view(connection, view, chosen), boundaries)
     else:
         views = ("photos", "leaves", "lesions")
-        write_coco(file, *(stream_view(connection, each, chosen) for each in views))
+        write_coco(file, *(stream_view(connection, each, chosen, outlines=True) for each in views))
 
 
 def _located_stops(connection: Connection, chosen: Selection) -> list[Stop]:
