@@ -27,7 +27,7 @@ class EditRow(NamedTuple):
     edited_at: datetime
     person: str
     action: str
-    field: str
+    field: str | None
     subject: str
     detail: str | None
 
@@ -36,7 +36,7 @@ def record_edit(
     connection: Connection,
     person: str,
     action: Action,
-    field: str,
+    field: str | None,
     subject: object,
     detail: str | None = None,
 ) -> None:

@@ -25,8 +25,9 @@ Its `head` is for the link to the stylesheet. The others are parts, to include o
 | `leaf.html` | `specimen` | `evidence.read_specimens` | `leaf_actions` |
 | `photo.html` | `example` | `evidence.read_examples` | `photo_actions` |
 
-`alert_actions` is filled once for each `finding`, a list of open alerts that are one matter.
 `field.html` also has the empty block `treatment_actions`, filled once for each `treatment`.
+`alert_actions` is filled once for each `finding`, a list of open alerts that are one matter, and
+`acknowledged_by` for each that was acknowledged.
 `pictures.html` has macros for pages of other kinds, such as `leaf_picture`, `leaf_tiles` and
 `marks_switch`. The stylesheet has `card`, `row`, `button` (with `primary`), `note`, `banner`,
 `scrolls` and `hidden`, and styles forms, tables and the links in `navigation`. Nothing here makes a

@@ -47,8 +47,8 @@ FOR described IN
         ('edited_at', 'When the change was made.'),
         ('person', 'The name under which they were signed in.'),
         ('action', 'What they did, such as reviewed_leaf or acknowledged_alert.'),
-        ('subject', 'The id of the leaf, alert, photo or treatment that they changed.'),
-        ('detail', 'Their answer or note.'),
+        ('subject', 'The id of the leaf, alert or photo, or the day of the treatment.'),
+        ('detail', 'Their answer or note, the file''s name, or the product.'),
         ('number', 'The lesion''s number on its leaf, from 1.'),
         ('field', 'The field''s name, or unassigned.'),
         ('day', 'The day of capture, in the field''s time zone.'),
@@ -235,7 +235,7 @@ LOOP
 END LOOP;
 END $$;
 
-COMMENT ON COLUMN report.edits.field IS 'The name that the field had then.';
+COMMENT ON COLUMN report.edits.field IS 'The name that the field had then. NULL if none was chosen.';
 COMMENT ON COLUMN report.field_status.day IS 'The day of the survey that the status rests on.';
 COMMENT ON COLUMN report.field_status.incidence IS 'Of any disease in that survey, 0 to 1.';
 COMMENT ON COLUMN report.field_status.photos_done IS 'Number of photos done, from that day on.';

@@ -47,6 +47,6 @@ class Edit(Table):
     edited_at: Mapped[Now]
     person: Mapped[str]
     action: Mapped[str]
-    field: Mapped[str]
+    field: Mapped[str | None]
     subject: Mapped[str]
     detail: Mapped[str | None]

@@ -55,8 +55,13 @@ def _store(services: Services, restoring: Restoring, source: Source) -> StoredOb
 
 
 def _store_photo(services: Services, restoring: Restoring, path: Path) -> StoredObject:
-    data = read_within_limit(path)
-    uploaded = _uploaded(services, path, hashlib.sha256(data).hexdigest())
+    return store_photo_bytes(services, restoring, path, read_within_limit(path))
+
+
+def store_photo_bytes(
+    services: Services, restoring: Restoring, path: Path, data: bytes
+) -> StoredObject:
+    uploaded = _uploaded(services, path, hashlib.sha256(data).hexdigest(), is_video=False)
     keep_uploaded(services, uploaded, data, restoring)
     return uploaded
 
@@ -76,17 +81,17 @@ def _store_video(services: Services, restoring: Restoring, path: Path) -> Stored
             ):
                 raise UnreadablePhotoError(FailureKind.UNREADABLE_FILE, "it is still being written")
 
-    uploaded = _uploaded(services, path, sha256)
+    uploaded = _uploaded(services, path, sha256, is_video=True)
     keep_uploaded_video(services, uploaded, size_bytes, pieces(), restoring)
     return uploaded
 
 
-def _uploaded(services: Services, path: Path, sha256: str) -> StoredObject:
+def _uploaded(services: Services, path: Path, sha256: str, is_video: bool) -> StoredObject:
     return StoredObject(
         bucket=services.storage.bucket,
-        key=(video_key if is_video(path.name) else original_key)(sha256),
+        key=(video_key if is_video else original_key)(sha256),
         version=sha256,
         name=spelt(path),
         uploaded_at=datetime.now(UTC),
-        is_video=is_video(path.name),
+        is_video=is_video,
     )

@@ -11,7 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
 from db.people import cookie_key
-from worker.pages import changes, sign_in
+from reports.rendering import stylesheet
+from worker.pages import changes, check, evidence, fields, review, sign_in, treatments
 from worker.pages.guard import guard
 from worker.pages.rendering import refusal
 from worker.services import Services
@@ -23,8 +24,9 @@ def make_pages(services: Services, pages_url: str | None) -> FastAPI:
     """`pages_url` is the address of the proxy in front of them, if there is one."""
     pages = FastAPI(openapi_url=None)
     pages.state.services, pages.state.pages_url = services, pages_url
-    for subject in (sign_in, changes):
+    for subject in (sign_in, fields, evidence, review, check, treatments, changes):
         pages.include_router(subject.routes)
+    pages.get("/static/leafscout.css", include_in_schema=False)(_stylesheet)
     pages.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     pages.exception_handler(HTTPException)(_refuse)
     pages.exception_handler(RequestValidationError)(_refuse_invalid)
@@ -42,6 +44,10 @@ def make_pages(services: Services, pages_url: str | None) -> FastAPI:
     return pages
 
 
+def _stylesheet() -> Response:
+    return Response(stylesheet(), media_type="text/css")
+
+
 def _refuse(request: Request, error: HTTPException) -> Response:
     words = "There is no such page." if error.detail == "Not Found" else error.detail
     return refusal(request, error.status_code, words)
@@ -49,4 +55,5 @@ def _refuse(request: Request, error: HTTPException) -> Response:
 
 def _refuse_invalid(request: Request, error: RequestValidationError) -> Response:
     fault = error.errors()[0]
-    return refusal(request, 422, f"The {fault['loc'][1]} is not valid: {fault['msg']}")
+    name = [part for part in fault["loc"] if isinstance(part, str)][-1].replace("_", " ")
+    return refusal(request, 422, f"The {name} is not valid: {fault['msg']}")

@@ -12,6 +12,7 @@ from worker.pages.sign_in import ask_to_sign_in, signed_in_person
 
 LARGEST_FORM_BYTES = 2**16
 LARGEST_PHOTO_MB = 100
+PHOTO_TOO_LARGE = f"The photo is larger than the limit of {LARGEST_PHOTO_MB} MB."
 OPEN_PATHS = ("/sign-in", "/static/")
 HEADERS = {
     "Content-Security-Policy": (
@@ -56,9 +57,7 @@ def _refuse(request: Request) -> Response | None:
         return refusal(request, 411, "The request needs a Content-Length.")
     size_bytes = int(request.headers.get("content-length", 0))
     if path == "/check" and size_bytes > LARGEST_PHOTO_MB * 2**20 + LARGEST_FORM_BYTES:
-        return refusal(
-            request, 413, f"The photo is larger than the limit of {LARGEST_PHOTO_MB} MB."
-        )
+        return refusal(request, 413, PHOTO_TOO_LARGE)
     if path != "/check" and size_bytes > LARGEST_FORM_BYTES:
         return refusal(request, 413, "The form holds too much text. Nothing was changed.")
     return None

@@ -4,9 +4,12 @@ from http import HTTPStatus
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 
-from reports import summary
+from reports.rendering import make_templates
+from reports.summary import sentence
+from worker.pages.links import links
+from worker.pages.visit import LONGEST_TEXT
 
 TITLES = {
     HTTPStatus.FORBIDDEN: "That is not allowed",
@@ -14,17 +17,13 @@ TITLES = {
     HTTPStatus.SERVICE_UNAVAILABLE: "A server does not answer",
 }
 
-templates = Environment(
-    loader=PackageLoader("worker.pages"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-templates.globals["summary"] = summary
+templates = make_templates(PackageLoader("worker.pages"))
+templates.globals |= {"links": links, "LONGEST_TEXT": LONGEST_TEXT}
 
 
 def render(request: Request, template: str, status: int = 200, /, **shown: object) -> Response:
+    """The tabs lead on to the same `field`, if the page has one."""
+    shown.setdefault("field", None)
     page = templates.get_template(template)
     person, path = request.state.person, request.scope["path"]
     return HTMLResponse(page.render(person=person, path=path, **shown), status)
@@ -35,16 +34,12 @@ def wants_page(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "")
 
 
-def sentence(words: str) -> str:
-    """Errors are worded to follow `leafscout:` in a terminal."""
-    return f"{words[:1].upper()}{words[1:].removesuffix('.')}."
-
-
 def refusal(request: Request, status: int, cause: str) -> Response:
+    words = f"{sentence(cause).removesuffix('.')}."
     if not wants_page(request):
-        return PlainTextResponse(sentence(cause), status)
+        return PlainTextResponse(words, status)
     title = TITLES.get(HTTPStatus(status), "That did not work")
-    return render(request, "refusal.html", status, title=title, cause=sentence(cause))
+    return render(request, "refusal.html", status, title=title, cause=words)
 
 
 def see(address: str) -> Response:

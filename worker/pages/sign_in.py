@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Request, Response
 from db import people
 from db.people import SignedIn
 from worker.pages.rendering import refusal, render, see, wants_page
-from worker.pages.visit import services_of
+from worker.pages.visit import services_of, transaction
 
 SIGNED_OUT = "You are not signed in. Open your sign-in link again."
 
@@ -41,7 +41,7 @@ def sign_in_page(request: Request) -> Response:
 def sign_in(request: Request, link: Annotated[str, Form()] = "") -> Response:
     # A link that is copied from a message often brings the sentence's punctuation with it.
     link_secret = link.rpartition("#")[2].strip().rstrip(".,)>")
-    with services_of(request).database.begin() as connection:
+    with transaction(request) as connection:
         if secret := people.start_session(connection, link_secret):
             people.end_session(connection, request.session.get("secret", ""))
     if not secret:
@@ -55,7 +55,7 @@ def sign_in(request: Request, link: Annotated[str, Form()] = "") -> Response:
 
 @routes.post("/sign-out")
 def sign_out(request: Request) -> Response:
-    with services_of(request).database.begin() as connection:
+    with transaction(request) as connection:
         people.end_session(connection, request.session["secret"])
     request.session.clear()
     response = see("/sign-in")

@@ -1,21 +1,25 @@
 """What a page's function is given: the servers, the person, and checked values from the request."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from datetime import date
 from typing import Annotated
 
-from fastapi import Request
+from fastapi import HTTPException, Request
 from pydantic import Field
 from sqlalchemy import Connection
 
 from db.edits import Action, record_edit
+from db.fields import StoredField
+from worker.fields import FieldRegistry
 from worker.services import Services
 
 LARGEST_ID = 2**63 - 1
-LONGEST_NOTE = 1000
+LONGEST_TEXT = 1000
 
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
-Text = Annotated[str, Field(max_length=LONGEST_NOTE, pattern=r"^[^\x00]*$")]
+Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(2200, 1, 1))]
+Text = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"^[^\x00]*$")]
 
 
 def services_of(request: Request) -> Services:
@@ -29,12 +33,23 @@ def snapshot(request: Request) -> Iterator[Connection]:
         yield connection.execution_options(isolation_level="REPEATABLE READ")
 
 
+def transaction(request: Request) -> AbstractContextManager[Connection]:
+    return services_of(request).database.begin()
+
+
+def stored_field(connection: Connection, name: str) -> StoredField:
+    if not (field := FieldRegistry(connection).find(name)):
+        raise HTTPException(404, f"there is no field named {name}: it may have been renamed")
+    return field
+
+
 def record(
     request: Request,
     connection: Connection,
     action: Action,
-    field: str,
+    field: str | None,
     subject: object,
     detail: str | None = None,
 ) -> None:
-    record_edit(connection, request.state.person.name, action, field, subject, detail)
+    person = request.state.person.name
+    record_edit(connection, person, action, field, subject, (detail or "").strip() or None)

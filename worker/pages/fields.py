@@ -1,0 +1,82 @@
+"""The list of fields, and a field's page with its alerts and its stops."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, HTTPException, Request, Response
+
+from db.alerts import acknowledge
+from db.edits import Action, last_edits
+from db.queries.lookups import find_alert
+from db.queries.seasons import read_trials
+from db.queries.stops import read_stops
+from db.queries.surveys import alerts_of
+from reports.sections import read_section, read_standings
+from reports.stops import FORMATS
+from worker.pages.links import links
+from worker.pages.rendering import render, see
+from worker.pages.visit import Day, Text, record, snapshot, stored_field, transaction
+
+routes = APIRouter()
+
+
+@routes.get("/")
+def fields_page(request: Request) -> Response:
+    with snapshot(request) as connection:
+        standings = read_standings(connection)
+        trial_entries = read_trials(connection, [each.status.field for each in standings])
+    return render(request, "fields_page.html", standings=standings, trial_entries=trial_entries)
+
+
+@routes.get("/field")
+def field_page(request: Request, name: Text, day: Day | None = None) -> Response:
+    with snapshot(request) as connection:
+        field = stored_field(connection, name)
+        if not (section := read_section(connection, field.name, day)):
+            raise HTTPException(404, f"{field.name} has no photos")
+        closed = [alert.alert_id for alert in section.closed_alerts]
+        acknowledgements = last_edits(connection, Action.ACKNOWLEDGED_ALERT, closed)
+    return render(
+        request,
+        "field_page.html",
+        field=field.name,
+        section=section,
+        acknowledgements=acknowledgements,
+    )
+
+
+@routes.get("/stops.{suffix}")
+def stops_file(
+    request: Request, suffix: Literal["gpx", "kml"], field: Text, day: Day | None = None
+) -> Response:
+    with snapshot(request) as connection:
+        stops = read_stops(connection, stored_field(connection, field).name, day)
+    return Response(FORMATS[suffix].write(stops), media_type=FORMATS[suffix].media_type)
+
+
+@routes.get("/alerts/{alert_id}")
+def alert_page(request: Request, alert_id: Text) -> Response:
+    """Where a message's link leads. A closed alert is shown on its own day."""
+    with snapshot(request) as connection:
+        alert = find_alert(connection, alert_id)
+    if alert is None:
+        raise HTTPException(
+            404, "there is no such alert now: a review or a correction may have withdrawn it"
+        )
+    return see(f"{links.day(alert.field, None if alert.open else alert.day)}#{alert.alert_id}")
+
+
+@routes.post("/alerts/acknowledge")
+def acknowledge_alerts(
+    request: Request,
+    field: Annotated[Text, Form()],
+    alert: Annotated[list[Text], Form()],
+    note: Annotated[Text, Form()] = "",
+) -> Response:
+    with transaction(request) as connection:
+        chosen = [each for each in alerts_of(connection, field) if each.alert_id in alert]
+        if not chosen:
+            raise HTTPException(404, "the alert has been withdrawn since this page was loaded")
+        acknowledge(connection, [each.alert_id for each in chosen], note.strip() or None)
+        for each in chosen:
+            record(request, connection, Action.ACKNOWLEDGED_ALERT, field, each.alert_id, note)
+    return see(f"{links.field(field)}#{chosen[0].alert_id}")
