@@ -43,7 +43,7 @@ SELECT
 FROM leafscout.planted_fields f
 CROSS JOIN LATERAL (
     SELECT
-        min(day) AS first_day, max(day) AS last_day,
+        min(day) AS first_day, coalesce(max(day) FILTER (WHERE sites > 0), max(day)) AS last_day,
         coalesce(
             max(day) FILTER (WHERE second_last_arrived_at IS NOT NULL),
             max(day) FILTER (WHERE method = 'fixed_camera')
@@ -162,13 +162,15 @@ LEFT JOIN LATERAL (
 ORDER BY open DESC, urgency DESC, day DESC, alert_id;
 
 -- Disease that any method found stands until that method looks again. Otherwise the last survey
--- speaks, so a field whose photos failed is inconclusive.
+-- speaks, so a field whose photos failed is inconclusive. A few targeted photos that show no disease
+-- say nothing of the field, so they speak only if it has no other survey.
 CREATE VIEW leafscout.judged_fields AS
 SELECT
     f.field, f.farm,
     CASE
-        WHEN s.day IS NULL OR f.today - coalesce(f.last_day, s.day) > coalesce(f.survey_every_days, 14)
-            THEN 'not_surveyed_lately'
+        WHEN s.day IS NULL OR f.today - coalesce(
+            greatest(f.last_day, CASE WHEN s.status = 'disease_found' THEN s.day END), s.day
+        ) > coalesce(f.survey_every_days, 14) THEN 'not_surveyed_lately'
         ELSE s.status
     END AS status,
     f.last_day AS last_survey_day,
@@ -200,7 +202,8 @@ LEFT JOIN (
     FROM leafscout.standing_surveys
     WINDOW whole AS (PARTITION BY field), since AS (PARTITION BY field ORDER BY day DESC)
     ORDER BY
-        field, stray, status = 'disease_found' AND NOT (is_followed OR has_lapsed) DESC, day DESC,
+        field, stray, status = 'disease_found' AND NOT (is_followed OR has_lapsed) DESC,
+        photos_targeted = photos_done + photos_failed + photos_waiting, day DESC,
         photos_done + photos_failed + photos_waiting DESC, method
 ) s USING (field)
 LEFT JOIN LATERAL (

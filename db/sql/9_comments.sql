@@ -194,7 +194,7 @@ FOR described IN
         ('above_best', 'The AUDPC less the trial''s lowest, in percent-days.'),
         ('p_value', 'Of the F test that all of the trial''s entries are alike, 0 to 1.'),
         ('clearly_worse', 'True if p_value is under 0.05, and above_best_low is above 0.'),
-        ('last_survey_day', 'The last day with a photo that is done.'),
+        ('last_survey_day', 'The last day with a done photo. Targeted ones count if no other is.'),
         ('days_since_survey', 'Days from then until today, in the field''s time zone.'),
         ('worst_finding', 'A watched disease, else the commonest named one, else unidentified.'),
         ('open_alerts', 'Number of open alerts.'),

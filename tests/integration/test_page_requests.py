@@ -9,7 +9,7 @@ import urllib3
 from PIL import Image
 
 from models.photo.metadata import Metadata
-from tests.support.farm import hash_of, new_photo
+from tests.support.farm import BLIGHT, hash_of, new_photo
 from tests.support.pages import new_link, serving, visitor
 from tests.support.records import NOON, leaf, review, site, store
 from worker.storage import original_key
@@ -47,6 +47,15 @@ def test_a_checked_plant_leaves_a_clean_fields_status_and_figures_as_they_were(f
     farm.work([leaf()], day=(today - NOON).days + 1)
     assert "1 healthy" in scout.get(address).text
     assert farm.ask(standing) == before
+
+
+def test_a_checked_plant_hides_no_neglect_but_its_disease_is_the_fields_status(farm, scout):
+    today, status = (datetime.now(UTC) - NOON).days + 1, "SELECT status FROM report.field_status"
+    farm.fly("north", count=5, leaves=site(0, 20), day=today - 30)
+    for leaves, expected in (([leaf()], "not_surveyed_lately"), (BLIGHT, "disease_found")):
+        check(scout, new_photo())
+        farm.work(leaves, day=today)
+        assert farm.ask(status) == [(expected,)]
 
 
 def test_checking_a_surveys_photo_shows_it_and_leaves_it_in_the_survey(farm, scout):
