@@ -1,12 +1,16 @@
-"""How quickly the views, the report and an export answer, with a season of results stored."""
+"""How quickly the views, the pages and the report answer, with a season of results stored."""
 
+import hashlib
+import json
 import statistics
 import time
 from collections.abc import Callable, Sized
+from itertools import product
 from pathlib import Path
 
 import typer
 
+from benchmarks.pages import time_pages
 from benchmarks.processes import time_process
 from db import summaries
 from db.fields import field_names
@@ -35,26 +39,55 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def fill(rig: Rig, photo: bytes, trial: bool, **size: int) -> None:
+class MadeUpPhotos:
+    """Those of the first field: one real photo, with each one's key after its end."""
+
+    def __init__(self, rig: Rig, folder: Path, surveys: int, photos: int) -> None:
+        self._storage = rig.services.storage
+        self.jpeg = min(folder.glob("*.[jJ][pP][gG]")).read_bytes()
+        self.hashes: dict[str, str] = {}
+        of_jpeg = hashlib.sha256(self.jpeg)
+        for week, number in product(range(1, surveys + 1), range(1, photos + 1)):
+            key, whole = f"1/{week}/{number}", of_jpeg.copy()
+            whole.update(key.encode())
+            self.hashes[key] = whole.hexdigest()
+
+    def supply(self, beginning: str) -> None:
+        """Put in the bucket those whose hashes begin so."""
+        for key, sha256 in self.hashes.items():
+            if sha256.startswith(beginning):
+                self._storage.keep(original_key(sha256), self.jpeg + key.encode())
+
+
+def fill(rig: Rig, made_up: MadeUpPhotos, trial: bool, **size: int) -> None:
     services = rig.services
     ensure_active(services)
     with services.database.begin() as connection:
-        connection.exec_driver_sql(Path(__file__).with_suffix(".sql").read_text("utf-8"), size)
+        season = Path(__file__).with_suffix(".sql").read_text("utf-8")
+        connection.exec_driver_sql(season, {**size, "hashes": json.dumps(made_up.hashes)})
         if trial:
             connection.exec_driver_sql(
                 Path(__file__).with_name("trial.sql").read_text("utf-8"), size
             )
         connection.exec_driver_sql("ANALYZE")
-        names = field_names(connection)
     print(f"Summing up every survey: {seconds(lambda: summaries.refresh(services.database)):.0f} s")
     with services.database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql("VACUUM ANALYZE")
 
+
+def supply_report(rig: Rig, made_up: MadeUpPhotos) -> None:
+    """Only the photos that the report asks for need pixels."""
+    services = rig.services
+
     def supply(sha256: str, windows: Sized) -> list[bytes | None]:
-        """Only the photos that the report asks for need pixels."""
-        services.storage.keep(original_key(sha256), photo)
+        if sha256 in made_up.hashes.values():
+            made_up.supply(sha256)
+        else:
+            services.storage.keep(original_key(sha256), made_up.jpeg)
         return [None] * len(windows)
 
+    with services.database.connect() as connection:
+        names = field_names(connection)
     list(read_sections(services.database, dict.fromkeys(names), supply))
 
 
@@ -71,11 +104,14 @@ def main(
     trial: bool = False,
 ) -> None:
     with open_rig() as rig:
-        photo = min(folder.glob("*.[jJ][pP][gG]")).read_bytes()
-        fill(rig, photo, trial, fields=fields, surveys=surveys, photos=photos)
+        made_up = MadeUpPhotos(rig, folder, surveys, photos)
+        fill(rig, made_up, trial, fields=fields, surveys=surveys, photos=photos)
         print(f"{rig.count('leafscout.leaves'):,} leaves")
         for query in QUERIES + TRIAL_QUERIES * trial:
             time_query(rig, query)
+        time_pages(rig, made_up.supply)
+        summaries.refresh(rig.services.database)
+        supply_report(rig, made_up)
         out = str(rig.log.with_name("out"))
         for command in (
             ("report",),

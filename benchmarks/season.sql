@@ -1,5 +1,5 @@
 -- Made-up results for a season: weekly drone surveys, 20 leaves a photo, disease rising in half the
--- fields. Parameters: fields, surveys (a field) and photos (a survey).
+-- fields. Parameters: fields, surveys (a field), photos (a survey) and hashes (of some keys).
 SELECT setseed(0);
 
 INSERT INTO leafscout.fields (name, time_zone, synthetic, survey_every_days)
@@ -14,7 +14,7 @@ INSERT INTO leafscout.uploads (
 )
 SELECT
     'farm', key, '1', key, now() - (%(surveys)s - week) * interval '7 days', f.id, 2, 'drone', false,
-    b.id, encode(sha256(key::bytea), 'hex')
+    b.id, coalesce(%(hashes)s::jsonb ->> key, encode(sha256(key::bytea), 'hex'))
 FROM generate_series(1, %(surveys)s) week, leafscout.fields f, leafscout.bundles b,
     generate_series(1, %(photos)s) n, concat_ws('/', f.id, week, n) key
 WHERE f.id > 0 ORDER BY week, f.id, n;

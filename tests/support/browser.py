@@ -1,14 +1,15 @@
 """Chromium, with no way to reach any host but this one."""
 
 import shutil
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 
 @contextmanager
-def open_browser():
+def open_browser() -> Iterator[Browser]:
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs chromium on the PATH")
     with sync_playwright() as playwright:
