@@ -24,6 +24,8 @@ VIEWS = ("field_status", "surveys", "survey_diseases", "disease_progress", "hots
 QUERIES = [
     *(f"SELECT * FROM report.{view} {ONE}" for view in VIEWS),
     f"SELECT * FROM report.leaves {ONE} AND day = current_date ORDER BY severity_pct DESC LIMIT 20",
+    f"SELECT * FROM report.stops {ONE}",
+    "SELECT * FROM report.leaves WHERE leaf_id = 1",
     "SELECT * FROM report.field_status",
     "SELECT * FROM report.alerts WHERE open",
 ]

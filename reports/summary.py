@@ -31,6 +31,7 @@ BY_SITE = (
     "Incidence counts each site once, however many photos show it, so it can differ from the"
     " share of all the photos' leaves."
 )
+HELD = "Photos that arrived later have changed that day's figures."
 NO_CLASS = "damage that fits no class"
 UNIDENTIFIED = "unidentified disease"
 PRINTED_SURVEYS = 7
@@ -184,7 +185,7 @@ def file_name(photo: str) -> str:
 def finding_words(finding: Sequence[Alert]) -> str:
     words = " ".join(map(_alert_sentence, finding))
     if any(alert.held for alert in finding):
-        words += " Photos that arrived later have changed that day's figures."
+        words += f" {HELD}"
     if days := sorted({str(alert.day) for alert in finding if alert.unlikely_date}):
         words += f" The date {days[0]} is unlikely, so the photos may be recent."
     return words

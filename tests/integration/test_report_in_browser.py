@@ -89,6 +89,7 @@ def test_dates_never_overlap_and_paper_holds_every_survey_and_column(database, s
     page.emulate_media(media="print")
     assert earlier.evaluate_all("all => all.map(table => table.checkVisibility())") == [True] * 3
     assert max(right for _, _, right, _ in page.locator("th, td").evaluate_all(BOXES)) <= 718
+    assert "10 Aug 2026" in page.locator(".worst .tile").first.inner_text()
     assert "41.000000, 15.000000" in page.locator(".stop").first.inner_text()
 
 
