@@ -115,7 +115,11 @@ BEGIN ATOMIC
             array_agg(ARRAY[leaf_ids[1], leaf_ids[2], leaf_ids[3]]) OVER whole AS all_leaf_ids
         FROM (
             SELECT DISTINCT ON (disease) * FROM reasons
-            WHERE place = c.place AND (precedence = c.precedence OR leads AND disease <> 'any_disease')
+            WHERE place = c.place AND (leads AND disease <> 'any_disease' OR precedence = (
+                -- A stop goes by any disease only if nothing more particular is known of it.
+                SELECT precedence FROM reasons WHERE place = c.place
+                ORDER BY disease = 'any_disease', precedence LIMIT 1
+            ))
             ORDER BY disease, precedence
         ) r
         CROSS JOIN LATERAL (

@@ -58,7 +58,7 @@ def test_the_page_puts_the_worst_field_first_and_keeps_names_as_text(database):
     page = render_page(sections, datetime.now().astimezone())
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert "Severity 12.5 %" in page
+    assert "Severity 12.5\N{NO-BREAK SPACE}%" in page
     assert "missing from the bucket" in page
 
 

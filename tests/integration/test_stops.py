@@ -80,6 +80,14 @@ def test_two_diseases_in_one_place_are_one_stop_with_the_leaves_of_both(connecti
     assert found == ["late_blight"] + ["early_blight"] * 3
 
 
+def test_the_stop_of_an_alert_for_any_disease_says_which_disease_is_there(connection):
+    clean_flight(connection)
+    for north_m in range(0, 800, 100):
+        at(connection, north_m, site(21 - (north_m > 0), 40))
+    at(connection, 900, site(20, 38) + site(2, 2, "diseased"))
+    assert walk(connection)[:2] == [(900, "early_blight"), (0, "early_blight")]
+
+
 def test_a_stop_for_unidentified_leaves_names_their_likeliest_cause(connection):
     clean_flight(connection)
     at(connection, 0, [leaf("diseased", 9, 0.4, likeliest="leaf_mold")] * 30 + site(0, 10))

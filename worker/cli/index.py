@@ -24,7 +24,7 @@ COMMANDS = {
     "reader": ("sql", "Make a login that can only read the views, or give it a new password."),
     "export": (
         "export",
-        "Write a view as CSV or GeoJSON, the stops as GPX or KML, or the leaves as COCO or pictures.",
+        "Write a view as CSV or GeoJSON, stops as GPX or KML, or leaves as COCO or pictures.",
     ),
     "review": (
         "review",
