@@ -1,7 +1,7 @@
 """Keeps the figures that raised an alert, so that later photos of its day cannot withdraw it.
 
 Only a complete survey's are kept: the first photos of a flight may show its one sick corner.
-`db/summaries.py` calls these functions, under its lock.
+Call these functions under the lock of `db/summaries.py`.
 """
 
 from collections.abc import Collection
@@ -54,6 +54,21 @@ def hold(connection: Connection, scanned: Collection[str] = ()) -> None:
     """A survey is complete once it has settled, or once a scan of its field has ended."""
     for field in set(connection.scalars(_NEWLY_COMPLETE, {"scanned": list(scanned)})):
         connection.execute(_HOLD, {"field": field})
+
+
+def move(
+    connection: Connection, old_id: int, new_id: int, days: Collection[tuple[date, date]]
+) -> None:
+    """For a merge. `days` pairs each of the old field's days with one of the new field's."""
+    moving = text(f"""
+        INSERT INTO leafscout.held_alerts ({_KEY}, {", ".join(FIGURES)})
+        SELECT :new_id, :new_day, method, kind, disease, {", ".join(FIGURES)}
+        FROM leafscout.held_alerts WHERE field_id = :old_id AND day = :old_day
+        ON CONFLICT DO NOTHING
+    """)
+    for old_day, new_day in days:
+        moved = {"old_id": old_id, "new_id": new_id, "old_day": old_day, "new_day": new_day}
+        connection.execute(moving, moved)
 
 
 def release(connection: Connection, field_id: int, day: date) -> None:

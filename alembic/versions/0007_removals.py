@@ -43,6 +43,7 @@ def _add_removals() -> None:
         "deletions",
         *(sa.Column(name, sa.Text(), primary_key=True) for name in ("bucket", "key", "version")),
         sa.Column("field_id", sa.BigInteger(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
         sa.Column("upload_id", sa.BigInteger()),
         _now("deleted_at"),
         sa.ForeignKeyConstraint(["upload_id"], ["leafscout.uploads.id"], ondelete="SET NULL"),

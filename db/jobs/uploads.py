@@ -122,6 +122,12 @@ def enqueue(connection: Connection, objects: Sequence[Assigned], order: Order) -
     return Enqueued(jobs, new, waiting, videos)
 
 
+def placed_among(connection: Connection, objects: Sequence[StoredObject]) -> set[int]:
+    """The places of the objects that are known, and whose field no key can change."""
+    known = _look_up(connection, [(stored, NOTHING_KNOWN) for stored in objects])
+    return {at for at, row in known.items() if row.placed_by >= PlacedBy.KEY}
+
+
 def _require_fields(connection: Connection, field_ids: set[int]) -> None:
     if set(connection.scalars(select(Field.id).where(Field.id.in_(field_ids)))) != field_ids:
         raise LeafscoutError("the photos' field has just been merged or removed: send them again")

@@ -28,7 +28,10 @@ _RECENT_PHOTOS = """
         SELECT
             result_id, field, site, weight, dense_rank() OVER (ORDER BY day DESC) AS recency,
             row_number() OVER (PARTITION BY day ORDER BY random()) AS place
-        FROM leafscout.weighted_photos WHERE field_id = :field_id AND day >= :first_day AND {}
+        FROM leafscout.weighted_photos p
+        WHERE field_id = :field_id AND day >= :first_day AND {} AND NOT EXISTS (
+            SELECT FROM leafscout.copies WHERE sha256 = p.sha256 AND removed_at IS NOT NULL OFFSET 0
+        )
     ) shuffled
     WHERE place * recency <= :photos
 """

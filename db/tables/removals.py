@@ -1,5 +1,7 @@
 """What stays known of the names and photos that users took away, so that none comes back."""
 
+from datetime import date
+
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -28,7 +30,8 @@ class Deletion(Table):
     key: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[str] = mapped_column(primary_key=True)
     field_id: Mapped[int] = mapped_column(BigInteger)
-    """The field that it was in, which may be gone too."""
+    day: Mapped[date]
+    """With its field, which may be gone too, where it counted."""
     upload_id: Mapped[int | None] = mapped_column(ForeignKey("uploads.id", ondelete="SET NULL"))
     """Set until its rows are gone."""
     deleted_at: Mapped[Now]

@@ -66,8 +66,7 @@ def forget_emptied_surveys(connection: Connection) -> None:
         DELETE FROM leafscout.alert_states WHERE alert_id IN (
             SELECT leafscout.alert_id(field_id, day, method, kind, disease)
             FROM (
-                SELECT DISTINCT u.field_id, u.day
-                FROM leafscout.deletions d JOIN leafscout.uploads u ON u.id = d.upload_id
+                SELECT DISTINCT field_id, day FROM leafscout.deletions WHERE upload_id IS NOT NULL
             ) days
             CROSS JOIN LATERAL (
                 SELECT ARRAY(

@@ -8,6 +8,7 @@
 An upload of the same bytes that was not chosen stays, and the photo then counts under that one.
 """
 
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -19,19 +20,22 @@ from db.rows import read_rows
 from db.tables import UNASSIGNED_ID, Deletion
 from db.tidying import copies
 from db.tidying.alert_states import forget_emptied_surveys
+from db.tidying.videos import EMPTIED_VIDEOS, OR_AGAIN, forget_videos, record_emptied_videos
 
 PURGED_AT_ONCE = 50
 
-# A copy is where its photo is, unless it was sent to another field by name. A video that has been
-# split is in no field or day of its own.
+# A copy is where its photo is, unless it was sent to another field by name. The upload of a video
+# that gave frames is in no field or day of its own.
 _CHOSEN = f"""
     SELECT * FROM (
         SELECT
             u.id, u.bucket, u.key, u.version, u.sha256, u.name AS photo, f.id AS field_id,
             f.name AS field, CASE WHEN follows THEN held.day ELSE u.day END AS day,
-            coalesce(held.id <> u.id, false) AS is_copy
+            coalesce(held.id <> u.id, v.sha256 IS NOT NULL) AS is_copy,
+            coalesce(v.upload_id = u.id AND NOT v.is_live_photo, false) AS gave_frames
         FROM leafscout.uploads u
         LEFT JOIN leafscout.photos p USING (sha256)
+        LEFT JOIN leafscout.videos v ON v.sha256 = u.sha256
         LEFT JOIN leafscout.uploads held ON held.id = p.upload_id
         CROSS JOIN LATERAL (
             SELECT held.id IS NOT NULL AND u.field_id IN ({UNASSIGNED_ID}, held.field_id) AS follows
@@ -42,7 +46,7 @@ _CHOSEN = f"""
                 || ARRAY(SELECT id FROM leafscout.fields WHERE name = ANY(:fields))
         )
     ) placed
-    WHERE {IS_SELECTED} AND NOT EXISTS (SELECT FROM leafscout.videos WHERE sha256 = placed.sha256)
+    WHERE {IS_SELECTED} AND NOT gave_frames
 """
 _MARKED = "SELECT upload_id FROM leafscout.deletions WHERE upload_id IS NOT NULL"
 
@@ -61,8 +65,9 @@ class DoomedDay(NamedTuple):
 
 def describe(connection: Connection, selection: Selection) -> list[DoomedDay]:
     days = f"""
-        WITH chosen AS MATERIALIZED ({_CHOSEN}), staying AS MATERIALIZED (
-            SELECT DISTINCT sha256 FROM (
+        WITH chosen AS MATERIALIZED ({_CHOSEN}), {EMPTIED_VIDEOS}, staying AS MATERIALIZED (
+            SELECT sha256 FROM chosen JOIN staying_frames USING (id)
+            UNION SELECT sha256 FROM (
                 SELECT u.id, sha256 FROM leafscout.uploads u JOIN chosen USING (sha256)
                 EXCEPT SELECT id, sha256 FROM chosen
             ) others
@@ -89,13 +94,13 @@ def describe(connection: Connection, selection: Selection) -> list[DoomedDay]:
 def record(connection: Connection, selection: Selection) -> int:
     """From here on the uploads cannot arrive again, and any removal finishes deleting them."""
     recording = f"""
-        INSERT INTO leafscout.deletions (bucket, key, version, field_id, upload_id)
-        SELECT bucket, key, version, field_id, id FROM ({_CHOSEN}) chosen ORDER BY id
-        ON CONFLICT (bucket, key, version) DO UPDATE SET upload_id = excluded.upload_id
+        INSERT INTO leafscout.deletions (bucket, key, version, field_id, day, upload_id)
+        SELECT bucket, key, version, field_id, day, id FROM ({_CHOSEN}) chosen ORDER BY id
+        {OR_AGAIN}
     """
     placement.hold_off_commits(connection)
     recorded = connection.execute(text(recording), vars(selection)).rowcount
-    connection.execute(_RECORD_EMPTIED_VIDEOS)
+    record_emptied_videos(connection, selection)
     return recorded
 
 
@@ -116,6 +121,7 @@ def cancel_jobs(connection: Connection) -> None:
 
 def hide(connection: Connection) -> None:
     """Half a survey is never shown, and raises no alert. Workers go on meanwhile."""
+    _hand_over(connection, connection.scalars(text(_MARKED)).all())
     hiding = f"""
         UPDATE leafscout.uploads SET excluded = true WHERE NOT excluded AND id IN ({_MARKED})
     """
@@ -129,37 +135,23 @@ def purge_some(connection: Connection) -> int:
     ids = connection.scalars(text(f"{_MARKED} ORDER BY 1 DESC LIMIT {PURGED_AT_ONCE}")).all()
     if not ids:
         return 0
-    if heirs := connection.scalars(_HAND_OVER, {"ids": ids}).all():
-        placement.place_photos(connection, heirs)
+    # A copy of one of them may have been stored since they were hidden.
+    _hand_over(connection, ids)
     purging = """
         DELETE FROM leafscout.uploads WHERE id = ANY(:ids)
         RETURNING coalesce(sha256, (SELECT sha256 FROM leafscout.copies WHERE sha256 = version))
     """
     hashes = [each for each in connection.scalars(text(purging), {"ids": ids}) if each]
     copies.release(connection, hashes)
-    connection.execute(_FORGET_VIDEOS, {"hashes": hashes})
+    forget_videos(connection, hashes)
     return len(ids)
 
 
-# A video goes with its last frame. It is older than its frames, and so is purged after them.
-_RECORD_EMPTIED_VIDEOS = text("""
-    INSERT INTO leafscout.deletions (bucket, key, version, field_id, upload_id)
-    SELECT u.bucket, u.key, u.version, emptied.field_id, u.id
-    FROM (
-        SELECT video_sha256, min(field_id) AS field_id
-        FROM leafscout.deletions JOIN leafscout.video_frames USING (upload_id) GROUP BY 1
-        HAVING count(*) = (
-            SELECT count(*) FROM leafscout.video_frames every
-            WHERE every.video_sha256 = video_frames.video_sha256
-        )
-    ) emptied
-    JOIN leafscout.uploads u ON u.sha256 = emptied.video_sha256
-    ON CONFLICT (bucket, key, version) DO UPDATE SET upload_id = excluded.upload_id
-""")
-_FORGET_VIDEOS = text("""
-    DELETE FROM leafscout.videos v WHERE sha256 = ANY(CAST(:hashes AS text[]))
-        AND NOT EXISTS (SELECT FROM leafscout.uploads WHERE sha256 = v.sha256)
-""")
+def _hand_over(connection: Connection, upload_ids: Sequence[int]) -> None:
+    """Each of their photos that has another upload passes to it."""
+    if heirs := connection.scalars(_HAND_OVER, {"ids": upload_ids}).all():
+        placement.place_photos(connection, heirs)
+
 
 _HAND_OVER = text("""
     WITH heirs AS (
@@ -171,7 +163,7 @@ _HAND_OVER = text("""
             )
             ORDER BY placed_by DESC, id LIMIT 1
         ) heir
-        WHERE gone.id = ANY(:ids)
+        WHERE gone.id = ANY(CAST(:ids AS bigint[]))
     ), photos AS (
         UPDATE leafscout.photos SET upload_id = id FROM heirs WHERE upload_id = gone_id
     ), fingerprints AS (

@@ -6,6 +6,7 @@ from datetime import date
 
 from sqlalchemy import Connection, text
 
+from db.queries.stops import read_stops
 from db.queries.to_review import leaves_behind, read_leaves
 from db.rows import Alert, read_rows
 
@@ -14,10 +15,12 @@ Boxes = defaultdict[str, list[tuple[int, int, int, int]]]
 
 
 def boxes_behind_alerts(connection: Connection, field: str, day: date) -> Boxes:
-    """Closed and acknowledged alerts count too."""
+    """Those that a report or a review shows. Closed and acknowledged alerts count too."""
     raised = "SELECT * FROM report.alerts WHERE field = :field AND day = :day"
     alerts = read_rows(connection, Alert, raised, field=field, day=day)
-    named = read_leaves(connection, [alert.leaf_id for alert in alerts if alert.leaf_id])
+    stops = read_stops(connection, field, day) + read_stops(connection, field) if alerts else []
+    pictured = {leaf_id for stop in stops if stop.alert_ids for leaf_id in stop.leaf_ids}
+    named = read_leaves(connection, [*pictured, *(each.leaf_id for each in alerts if each.leaf_id)])
     boxes: Boxes = defaultdict(list)
     for leaf in named + leaves_behind(connection, alerts):
         boxes[leaf.sha256].append((leaf.x0, leaf.y0, leaf.x1, leaf.y1))

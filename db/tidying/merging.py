@@ -1,10 +1,12 @@
 """Merges one field into another, in one transaction."""
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, select, text
 
+from db import held_alerts
 from db.fields import StoredField
 from db.jobs.uploads import NO_BUCKET
 from db.plantings import SHORTEST_CROP
+from db.summaries import Change
 from db.tidying.alert_states import move_alert_states
 from db.tidying.names import pass_on_name
 from db.tidying.removing import drop_field, hold_off_writers
@@ -91,9 +93,13 @@ def merge(connection: Connection, old: StoredField, new: StoredField) -> None:
     """The old field's photos are dated again in the new one's time zone, and summed up afresh."""
     pass_on_name(connection, old, new)
     hold_off_writers(connection, old, new)
+    retracted = select(Change.day).where(Change.field_id == old.id, Change.retracts).distinct()
+    for day in connection.scalars(retracted).all():
+        held_alerts.release(connection, old.id, day)
     ids = {"old": old.id, "new": new.id}
     for move in MOVES.values():
         connection.execute(text(move), ids)
     days = [(before, after) for before, after in connection.execute(text(_MOVE_UPLOADS), ids)]
+    held_alerts.move(connection, old.id, new.id, days)
     move_alert_states(connection, old.id, new.id, days)
     drop_field(connection, old)

@@ -55,7 +55,7 @@ def close_field(connection: Connection, field: StoredField) -> None:
 def remove_if_empty(connection: Connection, field: StoredField) -> bool:
     """False if photos have arrived in it meanwhile."""
     hold_off_writers(connection, field)
-    # These videos' frames are in other fields, or were never any.
+    # These videos' frames are in other fields.
     split = update(Upload).where(Upload.field_id == field.id, Upload.sha256 == Video.sha256)
     connection.execute(split.values(field_id=UNASSIGNED_ID))
     if connection.scalar(select(exists().where(Upload.field_id == field.id))):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from db import alerts
+from db import alerts, summaries
 from db.edits import Action, record_edit
 from db.jobs.uploads import Refusal
 from db.tables import Priority, Table
@@ -13,6 +13,7 @@ from errors import LeafscoutError
 from tests.integration.test_removals import PHOTOS, furnish
 from tests.integration.test_webhook import SETTLE
 from tests.support.farm import new_photo
+from tests.support.records import site
 from worker.ingest.arrivals import Arrivals, PhotoHints, assignment_of
 from worker.ingest.discovery import find_in_bucket
 
@@ -41,8 +42,8 @@ def test_merge_handles_every_table_that_refers_to_a_field():
         if column.name in ("field", "field_id")
         or any(key.column.table.name == "fields" for key in column.foreign_keys)
     }
-    summed_up_afresh = {"changes", "disease_summaries", "site_summaries", "survey_summaries"}
-    by_their_own_steps = {"uploads", "schedules", "edits"}
+    summed_up_afresh = {"changes"} | {name for name in referring if name.endswith("_summaries")}
+    by_their_own_steps = {"uploads", "schedules", "edits", "held_alerts"}
     assert referring - summed_up_afresh - by_their_own_steps == MOVES.keys() - {"fields"}
 
 
@@ -114,6 +115,17 @@ def test_a_merge_moves_everything_and_sends_no_alert_twice(farm):
     ]
     assert farm.count("report.edits e JOIN report.alerts USING (field) WHERE alert_id = subject")
     assert farm.count("report.leaves WHERE reviewed") == 2
+
+
+def test_a_merge_does_not_withdraw_an_alert_by_thinning_its_survey(farm):
+    farm.fly("old", 4, leaves=site(5))
+    farm.ask(SETTLE)
+    summaries.refresh(farm.services.database)
+    raised = "SELECT kind, disease FROM report.alerts WHERE open ORDER BY 1, 2"
+    before = farm.ask(raised)
+    farm.fly("north", 8, leaves=site(0, 100))
+    farm("fields", "merge", "old", "north", "--yes")
+    assert farm.ask(raised) == before != []
 
 
 def test_a_message_or_a_scan_that_began_before_a_merge_does_no_harm(farm):

@@ -162,6 +162,24 @@ def test_the_same_bytes_uploaded_elsewhere_stay_whole_there(farm, other):
     assert farm.copies() == {hash_of(shared)}
 
 
+def test_deleting_a_second_upload_of_a_flight_leaves_its_alerts_acknowledged(farm):
+    farm.upload("north/kept", farm.fly("north/twice"))
+    farm.work()
+    furnish(farm, "north")
+    farm("amend", "--under", f"s3://{farm.bucket}/north/twice", "--delete", "--yes")
+    assert farm.ask("SELECT DISTINCT note FROM report.alerts") == [("seen",)]
+
+
+def test_photos_that_were_moved_out_of_a_removed_field_do_not_make_it_again(farm):
+    farm.fly("nroth")
+    farm("amend", "--field", "nroth", "--day", "2026-07-01", "--to-field", "north")
+    farm("fields", "remove", "nroth", "--yes")
+    farm.catch_up()
+    assert farm.ask("SELECT field FROM report.fields") == [("north",)]
+    farm.fly("nroth", 1)
+    assert farm.ask(PHOTOS) == [("north", "2026-07-01", 2), ("nroth", "2026-07-01", 1)]
+
+
 def test_jobs_that_run_during_a_removal_do_no_harm(farm):
     [shared] = farm.fly("north", 1)
     farm.upload("north", [slow := new_photo()])

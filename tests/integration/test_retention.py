@@ -62,6 +62,9 @@ def test_old_copies_go_and_the_figures_and_the_crops_of_alerts_and_reviews_stay(
     page = (tmp_path / "north.html").read_text()
     assert "data:image/jpeg" in page and "missing from the bucket" in page
 
+    farm("review", "--out", tmp_path / "sheet")
+    assert "no picture" not in (tmp_path / "sheet/review.csv").read_text()
+
     farm("fields", "remove", "south", "--yes")
     assert [key[-64:] for key in farm.keys("leafscout/crops/")] == [hash_of(alerted)]
     assert stored(farm)[:2] == (1, bytes_in_the_bucket(farm))

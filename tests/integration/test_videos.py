@@ -246,6 +246,27 @@ def test_a_deleted_video_stays_away_until_it_is_restored(farm, video, tmp_path):
     assert (farm.count("leafscout.uploads"), farm.copies()) == (0, set())
 
 
+def test_a_video_that_was_also_uploaded_to_another_field_stays_whole_there(farm, video):
+    for field in ("north", "south", "west"):
+        farm.s3.put_object(Bucket=farm.bucket, Key=f"{field}/row.mp4", Body=video)
+        farm.catch_up(field)
+        work(farm)
+    farm("fields", "remove", "west", "--yes")
+    assert f"{FRAMES} of the photos were also uploaded" in farm(
+        "fields", "remove", "north", "--yes"
+    )
+    farm.catch_up()
+    assert farm.ask("SELECT field FROM report.fields") == [("south",)]
+    frames = "SELECT field, split_part(photo, '#', 1), video, leaves FROM report.photos"
+    name = f"s3://{farm.bucket}/south/row.mp4"
+    assert farm.ask(frames) == [("south", name, name, len(BLIGHT))] * FRAMES
+    assert len(farm.copies()) == FRAMES
+    farm("fields", "remove", "south", "--yes")
+    farm.catch_up()
+    assert (farm.count("leafscout.uploads"), farm.count("leafscout.videos")) == (0, 0)
+    assert farm.copies() == set()
+
+
 def test_the_clip_of_a_live_photo_is_skipped(farm, tmp_path):
     tags = {"com.apple.quicktime.content.identifier": "2C1C7C94"}
     clip = encode(flight()[:3], container="mov", tags=tags, movflags="use_metadata_tags")

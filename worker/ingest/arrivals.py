@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
@@ -10,7 +11,15 @@ from itertools import islice
 from db import fields
 from db.jobs import deleted, uploads
 from db.jobs.deleted import NO_RESTORING, Restoring
-from db.jobs.uploads import NOTHING_KNOWN, Assignment, Enqueued, Order, Refusal, StoredObject
+from db.jobs.uploads import (
+    NOTHING_KNOWN,
+    Assigned,
+    Assignment,
+    Enqueued,
+    Order,
+    Refusal,
+    StoredObject,
+)
 from db.tables import PlacedBy, Priority
 from errors import LeafscoutError
 from worker.errors import QUEUE_OUTAGES, explain
@@ -76,11 +85,11 @@ class Arrivals:
     ) -> None:
         self._services, self._assignment, self._restoring = services, assignment, restoring
         self._order = Order(bundle_id=ensure_active(services), priority=priority, run_id=run_id)
-        self._assignment_for = cache(self._assign_names)
+        self._assignment_for, self._is_field = cache(self._assign_names), cache(self._find_field)
 
     def admit(self, objects: Sequence[StoredObject]) -> Enqueued:
         """Once this returns, the jobs are in the ledger, and will be done even if Redis is away."""
-        assigned = [(each, self._assign(each.key)) for each in self._undeleted(objects)]
+        assigned = self._assign_all(self._undeleted(objects))
         uploaded = [each.name for each in objects if each.key.startswith(ORIGINALS)]
         with self._services.database.begin() as connection:
             if uploaded:
@@ -118,11 +127,27 @@ class Arrivals:
         with self._services.database.begin() as connection:
             return uploads.refuse(connection, refusal, self._assignment, self._order)
 
-    def _assign(self, key: str) -> Assignment:
-        patterns = self._services.settings.key_patterns
-        if not patterns or key.startswith(ORIGINALS):
-            return self._assignment
-        return self._assignment_for(*read_key(patterns, key))
+    def _assign_all(self, objects: Sequence[StoredObject]) -> list[Assigned]:
+        """A photo that was moved out of a removed field must not make that field again."""
+        names = [self._names_in(each.key) for each in objects]
+        unknown = {field for field, _ in names if field and not self._is_field(field)}
+        if unknown:
+            with self._services.database.connect() as connection:
+                for at in uploads.placed_among(connection, objects):
+                    if names[at][0] in unknown:
+                        names[at] = (None, None)
+        return [
+            (each, self._assignment_for(*named)) for each, named in zip(objects, names, strict=True)
+        ]
+
+    def _names_in(self, key: str) -> tuple[str | None, str | None]:
+        is_own = key.startswith(ORIGINALS)
+        return read_key([] if is_own else self._services.settings.key_patterns, key)
+
+    def _find_field(self, name: str) -> bool:
+        with self._services.database.connect() as connection, suppress(LeafscoutError):
+            return FieldRegistry(connection).find(name) is not None
+        return False
 
     def _assign_names(self, field: str | None, camera: str | None) -> Assignment:
         """A folder whose name cannot be used costs its photos only their field."""
