@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, text
 from sqlalchemy.dialects.postgresql import insert
 
 from db import corrections
-from db.jobs import bundles, frames, ledger, placement
+from db.jobs import bundles, frames, ledger, placement, shots
 from db.jobs.leaves import store_leaves
 from db.jobs.ledger import LeasedJob
 from db.tables import SCHEMA, Photo, Result
@@ -73,6 +73,7 @@ def commit(connection: Connection, lease: UUID, endings: Sequence[JobResult]) ->
         if sha256 in new and each.fingerprint
     }:
         frames.group_frames(connection, fingerprints)
+        shots.share_positions(connection, fingerprints.keys())
     return held
 
 

@@ -174,6 +174,15 @@ def test_the_files_of_one_shot_are_one_site_however_they_were_edited(
     assert sites(connection) == [count]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_shot_with_a_position_in_one_of_its_files_is_one_site_and_one_look(connection, order):
+    files = [("a/IMG_0412.HEIC", {"latitude": 45, "longitude": 9}), ("a/IMG_0412.JPG", {})]
+    for seed, (name, position) in enumerate(files[::order]):
+        store_pictures(connection, [scenery(seed)], metadata=on_day(0, **position), names=[name])
+    counted = "SELECT sites, second_last_arrived_at FROM leafscout.current_surveys"
+    assert ask(connection, counted) == [(1, None)]
+
+
 def test_frames_that_were_given_a_camera_by_mistake_find_their_views(connection):
     store_pictures(connection, [*video(scenery(0), [0, 2]), scenery(1)], camera="1")
     amend(connection, Selection(fields=[]), Amendment(camera=NO_CAMERA))

@@ -70,6 +70,37 @@ def test_whatever_is_left_out_is_named():
 
 
 @pytest.mark.parametrize(
+    "footer",
+    [
+        "Exported from FarmBook on 3 May",
+        "Exported on May 3, 2027",
+        "Page 1 of 1,",
+        "Source: the farm office",
+        "Lista hecha por María,",
+        "\nBemerkungen,\nOstfeld verkauft,",
+        "Total,2\nDanke",
+    ],
+)
+def test_a_footer_is_named_and_makes_no_field(footer):
+    contents = read_list(f"field,variety\nNorth,Roma\nWest,Roma\n{footer}\n".encode())
+    assert [each.field for each in contents.entries] == ["North", "West"]
+    assert contents.left_out[-1].endswith(footer.splitlines()[-1].strip(","))
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ("field,variety\nNorth,Roma\nWest bank,", "West bank"),
+        ("field,variety\nEast,\nNorth,Roma\n\nLower river field,", "Lower river field"),
+        ("field,variety\nNorth,Roma\nTotal,1\n\nBlock 2: the old orchard,Roma", "Block 2: the"),
+        ("field\nNorth\n\nLower river field\nAll are under drip irrigation.", "Lower river field"),
+    ],
+)
+def test_a_last_field_with_no_details_is_no_footer(rows, last):
+    assert entries(rows)[-1].field.startswith(last)
+
+
+@pytest.mark.parametrize(
     "typed",
     [
         *("\N{MINUS SIGN}33.5", "\N{EN DASH}33,5", "- 33.5", "33.5° S", "-3.35E+01"),

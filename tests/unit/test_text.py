@@ -28,3 +28,12 @@ def test_text_is_read_as_it_was_typed(text, encoding):
 def test_bytes_that_are_no_text_are_refused(content, cause):
     with pytest.raises(LeafscoutError, match=cause):
         decode_text(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "shown"),
+    [("Поле", "cp1251", "Ïîëå"), ("Działka", "cp1250", "Dzia³ka"), ("Поле", "utf-8", None)],
+)
+def test_a_guess_at_an_old_code_page_is_shown_to_the_user(caplog, name, encoding, shown):
+    decode_text(f"field,variety\r\n{name},Roma".encode(encoding))
+    assert [record.args for record in caplog.records] == ([(shown,)] if shown else [])

@@ -4,19 +4,18 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from errors import LeafscoutError
 from models.text import decode_text
+from worker.importing.remarks import filled, why_not_data
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 30
 LONGEST_HEADER = 10_000
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-TOTAL = re.compile(r"(.* |sub-?)?total[es]?:?|(totaux|totaal|sum|summe|gesamt):?", re.I)
-DECORATION = re.compile(r"[-=_*|:+%°\s]*|```\w*")
 
 Spellings = Mapping[str, str]
 """The headers that each column may have, separated by spaces, the likeliest first."""
@@ -82,38 +81,45 @@ def read_sheet(
     others = {at: name for at, name in enumerate(header.names) if at not in columns.values()}
     unread = _unread_heading(lines, header, [] if uses_others else list(others.values()))
     sheet = Sheet([], unread, {name: header.names[at] for name, at in columns.items()})
+    body = dict(_split_rows(lines, header))
+    reasons = why_not_data(list(body.values()), len(filled(header.names)))
+    heading = plain_headers(filled(header.names))
+    for (where, cells), reason in zip(body.items(), reasons, strict=True):
+        if plain_headers(filled(cells)) == heading:
+            sheet.left_out.append(f"{where}, which repeats the header")
+        elif reason:
+            sheet.left_out.append(f"{where}, {reason}")
+        elif filled(cells[len(header.names) :]):
+            raise LeafscoutError(
+                f"{where} has more cells than the header: put quotes around any cell"
+                f" that holds '{header.separator}'"
+            )
+        elif filled(cells):
+            padded = cells + [""] * len(header.names)
+            known_cells = {name: padded[at] for name, at in columns.items()}
+            other_cells = [(name, padded[at]) for at, name in others.items()]
+            sheet.rows.append(Row(where, known_cells, other_cells))
+    return sheet
+
+
+def _split_rows(lines: Sequence[str], header: Header) -> Iterator[tuple[str, list[str]]]:
+    """The line and the cells of each row below the header."""
     body = lines[header.end :]
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
     # A quote that is never closed is found only at the end, so a row is named by its first line.
     where = f"line {header.end + 1}"
     try:
         for cells in reader:
-            if reason := _why_not_data(cells, header):
-                sheet.left_out.append(f"{where}, {reason}")
-            elif _filled(cells[len(header.names) :]):
-                raise LeafscoutError(
-                    f"{where} has more cells than the header: put quotes around any cell"
-                    f" that holds '{header.separator}'"
-                )
-            elif _filled(cells):
-                padded = cells + [""] * len(header.names)
-                known_cells = {name: padded[at] for name, at in columns.items()}
-                other_cells = [(name, padded[at]) for at, name in others.items()]
-                sheet.rows.append(Row(where, known_cells, other_cells))
+            yield where, cells
             where = f"line {header.end + reader.line_num + 1}"
     except csv.Error as error:
         raise LeafscoutError(f"{where} has a quotation mark out of place ({error})") from None
-    return sheet
 
 
 def plain_headers(headers: Sequence[str]) -> list[str]:
     """Drop what does not matter in a header: letter case, punctuation, and units in brackets."""
     normal = (unicodedata.normalize("NFKC", header).lower() for header in headers)
     return [re.sub(r"[(\[].*|[\W_]", "", header, flags=re.S) for header in normal]
-
-
-def _filled(cells: Sequence[str]) -> list[str]:
-    return [cell.strip() for cell in cells if cell.strip()]
 
 
 def _find_header(lines: Sequence[str], known: Spellings) -> Header:
@@ -144,24 +150,5 @@ def _unread_heading(lines: Sequence[str], header: Header, unknown: Sequence[str]
     )
     return [
         *(f"line {at}, above the header: {text}" for at, text in enumerate(titles, 1) if text),
-        *(f"the column {name}, which leafscout does not use" for name in _filled(unknown)),
+        *(f"the column {name}, which leafscout does not use" for name in filled(unknown)),
     ]
-
-
-def _why_not_data(cells: Sequence[str], header: Header) -> str | None:
-    """Describe a row that holds something other than data."""
-    filled = _filled(cells)
-    if not filled:
-        return None
-    text = ", ".join(filled)
-    if plain_headers(filled) == plain_headers(_filled(header.names)):
-        return "which repeats the header"
-    if all(DECORATION.fullmatch(cell) for cell in filled):
-        return f"which holds no data: {text}"
-    if TOTAL.fullmatch(filled[0]):
-        return f"taken for a total: {text}"
-    # `#North` and `# 3` are names, unless they stand alone on a line of a wider table.
-    stands_alone = len(cells) == 1 < len(header.names)
-    if re.match(r"#+ +\D", text) or (stands_alone and re.match(r"#\D", text)):
-        return f"taken for a comment: {text}"
-    return None
