@@ -5,6 +5,7 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Sized
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from benchmarks.pages import time_pages
 from benchmarks.processes import time_process
 from db import summaries
 from db.fields import field_names
+from db.queries.to_review import doubtful_leaves, sample_leaves
 from reports.sections import read_sections
 from tests.support.rig import LEAFSCOUT, Rig, open_rig
 from worker.jobs.bundles import ensure_active
@@ -98,6 +100,13 @@ def time_query(rig: Rig, query: str) -> None:
     print(f"{1000 * median:6.0f} ms  {query}")
 
 
+def time_choices(rig: Rig) -> None:
+    with rig.services.database.connect() as connection:
+        for choose, names in product((sample_leaves, doubtful_leaves), (["field 1"], [])):
+            spent = seconds(partial(choose, connection, names, 50))
+            print(f"{1000 * spent:6.0f} ms  {choose.__name__} of {names or 'every field'}")
+
+
 def main(
     folder: Path = Path("../shared/data/full-size"),
     fields: int = 100,
@@ -114,6 +123,7 @@ def main(
         time_pages(rig, made_up.supply)
         summaries.refresh(rig.services.database)
         supply_report(rig, made_up)
+        time_choices(rig)
         out = str(rig.log.with_name("out"))
         for command in (
             ("report",),

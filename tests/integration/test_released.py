@@ -1,5 +1,6 @@
 """What users stored with a released leafscout still opens, whole."""
 
+import gzip
 import hashlib
 import json
 from pathlib import Path
@@ -9,6 +10,7 @@ from alembic import command
 from safetensors.numpy import load_file
 
 from db import schema
+from db.sql import FOLDER
 from models.bundle.manifest import Manifest, open_bundle, shipped_bundles
 from tests.support.records import ask, leaf, store
 
@@ -59,9 +61,36 @@ def first_revision(empty_database_url):
     engine.dispose()
 
 
-def test_a_filled_database_of_the_first_revision_upgrades_with_nothing_lost(first_revision):
-    with first_revision.begin() as connection:
-        assert schema.stored_revision(connection) == "0001" != schema.REVISION
+@pytest.fixture
+def second_revision(empty_database_url):
+    """A filled database with its views and functions, as release 0.3 left it."""
+    engine = schema.connect(empty_database_url)
+    with engine.begin() as connection:
+        dump = gzip.decompress((RELEASED / "0002.sql.gz").read_bytes())
+        connection.connection.cursor().execute(dump.decode())
+    yield engine
+    engine.dispose()
+
+
+def test_a_change_to_the_sql_after_a_release_comes_with_a_new_revision():
+    """Without one, existing databases would keep their old views."""
+    sql = b"".join(path.read_bytes() for path in sorted(FOLDER.glob("*.sql")))
+    released = json.loads((RELEASED / "sql-hashes.json").read_text())
+    assert max(released) < schema.REVISION or (
+        released[schema.REVISION] == hashlib.sha256(sql).hexdigest()
+    )
+
+
+@pytest.mark.parametrize(
+    ("stored", "revision", "leaves"),
+    [("first_revision", "0001", 15), ("second_revision", "0002", 69)],
+)
+def test_a_filled_database_of_each_release_upgrades_with_nothing_lost(
+    request, stored, revision, leaves
+):
+    engine = request.getfixturevalue(stored)
+    with engine.begin() as connection:
+        assert schema.stored_revision(connection) == revision != schema.REVISION
         connection.exec_driver_sql(
             "CREATE VIEW public.own AS SELECT * FROM report.surveys;"
             " GRANT SELECT ON ALL TABLES IN SCHEMA report TO PUBLIC"
@@ -69,9 +98,9 @@ def test_a_filled_database_of_the_first_revision_upgrades_with_nothing_lost(firs
         columns = ask(connection, COLUMNS)
         before = contents(connection, columns)
         grants = ask(connection, GRANTS)
-    assert len(before["report.leaves"]) == 15
-    schema.migrate(first_revision)
-    with first_revision.begin() as connection:
+    assert len(before["report.leaves"]) == leaves
+    schema.migrate(engine)
+    with engine.begin() as connection:
         assert schema.stored_revision(connection) == schema.REVISION
         assert contents(connection, columns, MOVED) == before
         grown = dict(ask(connection, COLUMNS))
@@ -80,7 +109,7 @@ def test_a_filled_database_of_the_first_revision_upgrades_with_nothing_lost(firs
         assert set(ask(connection, GRANTS)) >= set(grants)
         assert len(ask(connection, "SELECT FROM public.own")) == len(before["report.surveys"])
         store(connection, [[leaf()]])
-        assert len(ask(connection, "SELECT FROM report.leaves")) == 16
+        assert len(ask(connection, "SELECT FROM report.leaves")) == leaves + 1
 
 
 def test_an_upgrade_judges_the_stored_surveys_by_todays_rules(first_revision):
