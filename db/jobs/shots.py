@@ -17,6 +17,7 @@ _SHARE = text("""
     JOIN leafscout.photos placed ON placed.upload_id = other.upload_id
     WHERE shot IN (SELECT shot FROM leafscout.fingerprints WHERE upload_id = ANY(:ids))
         AND p.upload_id = own.upload_id AND p.latitude IS NULL AND placed.latitude IS NOT NULL
+        AND NOT placed.position_is_of_video
     RETURNING p.upload_id
 """)
 

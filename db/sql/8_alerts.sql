@@ -75,7 +75,8 @@ RETURN day = retracted_on OR kind = 'rise' AND day > retracted_on;
 -- survey was complete. So no later photo can withdraw one. The field's settings and the farm's false
 -- alarms apply to both.
 CREATE VIEW leafscout.qualified_alerts AS
-SELECT d.field, d.day, d.method, d.kind, d.disease, d.likeliest_causes, figures.*
+SELECT DISTINCT ON (d.field, d.day, d.method, d.kind, d.disease)
+    d.field, d.day, d.method, d.kind, d.disease, d.likeliest_causes, figures.*
 FROM leafscout.possible_alerts d
 JOIN leafscout.fields f ON f.name = d.field
 LEFT JOIN leafscout.held_alerts h USING (field_id, day, method, kind, disease)
@@ -98,10 +99,10 @@ CROSS JOIN LATERAL (
             SELECT FROM leafscout.changes c WHERE c.field_id = d.field_id AND c.retracts
                 AND leafscout.is_retracted(d.kind, d.day, c.day)
         )
-    ORDER BY held LIMIT 1
 ) figures
 WHERE (d.qualifies OR h.kind IS NOT NULL)
-    AND (d.kind <> 'go_and_check' OR leafscout.is_watched(d.disease, f.watched));
+    AND (d.kind <> 'go_and_check' OR leafscout.is_watched(d.disease, f.watched))
+ORDER BY d.field, d.day, d.method, d.kind, d.disease, held;
 
 CREATE VIEW leafscout.raised_alerts AS
 SELECT

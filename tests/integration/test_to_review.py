@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from db.queries.to_review import doubtful_leaves, sample_leaves
+from db.queries.to_review import doubtful_leaves, read_leaves, sample_leaves
 from tests.support.records import ask, leaf, review, site, store
 
 
@@ -51,3 +51,14 @@ def test_doubtful_leaves_are_of_every_kind_and_from_different_sites(connection):
     ]
     review(connection, chosen[1].leaf_id, "ok")
     assert chosen[1].leaf_id not in [each.leaf_id for each in doubtful_leaves(connection, [], 50)]
+
+
+def test_a_leaf_is_found_without_reading_other_photos(connection):
+    read = (
+        "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname ~ '^uploads'"
+    )
+    store(connection, [[leaf()]] * 400)
+    connection.exec_driver_sql("ANALYZE")
+    [[before]] = ask(connection, read)
+    assert len(read_leaves(connection, [400])) == 1
+    assert ask(connection, read)[0][0] - before < 10
