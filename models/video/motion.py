@@ -48,8 +48,11 @@ def sketch_of(grey: Pixels) -> Sketch:
     return Sketch((width, height), points, np.asarray(patches))
 
 
-def movement(sketch: Sketch, other: Sketch) -> Pose | None:
-    """Where `sketch` lies in `other`, by a shift, a turn and a zoom. None if they share no view."""
+def movement(sketch: Sketch, other: Sketch, least_agreeing: float = 0) -> Pose | None:
+    """Where `sketch` lies in `other`, by a shift, a turn and a zoom. None if they share no view.
+
+    Of the cells with corners that both should show, the share `least_agreeing` must have a match.
+    """
     if sketch.is_blank or other.is_blank:
         return None
     pairs = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(sketch.patches, other.patches, 2)
@@ -64,11 +67,19 @@ def movement(sketch: Sketch, other: Sketch) -> Pose | None:
         here, there, ransacReprojThreshold=PARALLAX_PX, maxIters=500
     )
     agreeing = here[fits[:, 0] > 0]
-    cells = np.unique(agreeing * GRID // sketch.size, axis=0)
-    inner = ((cells > 0) & (cells < GRID - 1)).all(axis=1)
-    if len(agreeing) < FEWEST_MATCHES or inner.sum() < FEWEST_CELLS:
+    if len(agreeing) < FEWEST_MATCHES:
+        return None
+    moved = cv2.transform(sketch.points[None], matrix)[0]
+    shared = sketch.points[((moved >= 0) & (moved < other.size)).all(axis=1)]
+    fewest = max(FEWEST_CELLS, least_agreeing * _inner_cells(sketch, shared))
+    if _inner_cells(sketch, agreeing) < fewest:
         return None
     return np.vstack([matrix, UNMOVED[2]]).astype(np.float32)
+
+
+def _inner_cells(sketch: Sketch, points: Floats) -> int:
+    cells = np.unique(points * GRID // sketch.size, axis=0)
+    return int(((cells > 0) & (cells < GRID - 1)).all(axis=1).sum())
 
 
 def overlap(sketch: Sketch, pose: Pose, other_pose: Pose = UNMOVED) -> float:

@@ -18,6 +18,8 @@ MOST_OVERLAP = 0.3
 STEADY_S = 0.15
 # The tracker forgets the ground when it loses the view, so chosen frames are compared directly too.
 REMEMBERED_FRAMES, SEEN_BEFORE_FROM = 30, 0.45
+# A distant hedge or roof looks the same behind every plant of a row.
+LEAST_AGREEING = 0.6
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,14 @@ def choose_frames(frames: Iterable[tuple[float, av.VideoFrame]]) -> Iterator[Loo
     """It holds only the best frame so far, however long the video or a hover lasts."""
     kept: deque[Sketch] = deque(maxlen=REMEMBERED_FRAMES)
     for look in _best_of_each_view(_looks(frames)):
-        steps = (step for each in kept if (step := movement(look.sketch, each)) is not None)
-        if not any(overlap(look.sketch, step) >= SEEN_BEFORE_FROM for step in steps):
+        if not any(_is_same_view(look.sketch, each) for each in kept):
             kept.append(look.sketch)
             yield look
+
+
+def _is_same_view(sketch: Sketch, other: Sketch) -> bool:
+    step = movement(sketch, other, LEAST_AGREEING)
+    return step is not None and overlap(sketch, step) >= SEEN_BEFORE_FROM
 
 
 def _looks(frames: Iterable[tuple[float, av.VideoFrame]]) -> Iterator[Look]:

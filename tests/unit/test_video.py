@@ -79,6 +79,12 @@ def test_flying_towards_the_plants_gives_a_new_frame_once_they_are_twice_as_near
     assert 1.7 < second / first < 2.4
 
 
+def test_a_distant_hedge_behind_the_row_does_not_hide_that_the_plants_change():
+    hedge = drawn_row(1, seed=5)[: HEIGHT // 3]
+    walk = [np.vstack([hedge, each[HEIGHT // 3 :]]) for each in flight()]
+    assert len(kept_numbers(walk)) >= 3
+
+
 def test_each_cut_gives_a_frame_though_a_caption_stays_in_place():
     views = [drawn_row(1, seed) for seed in range(4)]
     for view in views:
