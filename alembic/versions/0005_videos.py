@@ -43,7 +43,10 @@ def upgrade() -> None:
         ), unread AS (
             DELETE FROM leafscout.photos WHERE upload_id IN (SELECT id FROM refused)
         )
-        UPDATE leafscout.uploads SET sha256 = NULL WHERE id IN (SELECT id FROM refused)
+        UPDATE leafscout.uploads
+        SET sha256 = NULL,
+            key = CASE WHEN key LIKE '%/' || version THEN key || '.video' ELSE key END
+        WHERE id IN (SELECT id FROM refused)
     """)
 
 

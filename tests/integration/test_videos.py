@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import pytest
 from rich.progress import Progress
+from typer.testing import CliRunner
 
 from db.jobs import ledger, schedules, tally
 from db.jobs.uploads import NOTHING_KNOWN
@@ -16,6 +17,7 @@ from tests.support.farm import BLIGHT, new_photo
 from tests.support.records import MINUTE, job_result
 from tests.support.videos import dji_log, encode, flight
 from worker import disk
+from worker.cli import app
 from worker.ingest import local_files, watching
 from worker.ingest.arrivals import PhotoHints, assignment_of
 from worker.ingest.discovery import find_in_bucket, find_on_disk
@@ -274,6 +276,12 @@ def test_the_clip_of_a_live_photo_is_skipped(farm, tmp_path):
     counts = scan(farm, write(tmp_path / "roll/IMG_0412.MOV", clip).parent)
     assert (counts.done, +counts.skipped) == (1, {"clip of a Live Photo": 1})
     assert farm.count("report.photos") == 1
+
+
+def test_diagnose_says_what_takes_a_video(video, tmp_path):
+    path = write(tmp_path / "row.mp4", video)
+    ran = CliRunner().invoke(app, ["diagnose", str(path), "--bundle", "fast"])
+    assert ran.exit_code == 1 and "`leafscout scan` diagnoses the frames of a video" in ran.output
 
 
 def test_a_schedule_takes_a_folders_finished_files_and_reads_each_once(
