@@ -31,7 +31,7 @@ def time_command(rig: Rig, *arguments: str) -> None:
 def main(surveys: int = 10, photos: int = 5000) -> None:
     with open_rig() as rig:
         ensure_active(rig.services)
-        size = {"fields": 1, "surveys": surveys, "photos": photos}
+        size = {"fields": 1, "surveys": surveys, "photos": photos, "hashes": "{}"}
         with rig.services.database.begin() as connection:
             connection.exec_driver_sql(Path(__file__).with_name("season.sql").read_text(), size)
             connection.exec_driver_sql("ANALYZE")
