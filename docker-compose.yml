@@ -127,6 +127,7 @@ services:
       redis: {condition: service_healthy}
       s3: {condition: service_healthy}
 
+  # The pages and the HTTP API. Give their public address as LEAFSCOUT_PAGES_URL in `.env`.
   ingest:
     <<: *leafscout
     command: [serve, --host, 0.0.0.0, --port, "8040"]

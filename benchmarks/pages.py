@@ -4,6 +4,7 @@ import re
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 
 import httpx2
 
@@ -18,10 +19,17 @@ PICTURED_HASH = re.compile(r"/picture\?[^\"]*of=([0-9a-f]+)")
 TRANSFERRED = "performance.getEntries().reduce((sum, each) => sum + (each.transferSize ?? 0), 0)"
 
 
-def time_page(client: httpx2.Client, name: str, address: str, **form: object) -> None:
+def time_page(
+    client: httpx2.Client,
+    name: str,
+    address: str,
+    before: Callable[[], object] = lambda: None,
+    **form: object,
+) -> None:
     """With a form, it is posted."""
     times_ms = []
     for _ in range(5):
+        before()
         started = time.perf_counter()
         answer = client.request("POST" if form else "GET", address, data=form)
         times_ms.append(1000 * (time.perf_counter() - started))
@@ -57,8 +65,9 @@ def time_pages(rig: Rig, supply: Callable[[str], None]) -> None:
         supply(beginning)
     weigh_first_screen(link, url + links.field(FIELD))
     time_page(client, "Saving an answer", "/reviews", leaf=leaf_id, finding="healthy")
-    time_page(client, "A field, just after an answer", links.field(FIELD))
-    time_page(client, "The fields, just after an answer", "/")
+    answer = partial(client.post, "/reviews", data={"leaf": leaf_id, "finding": "healthy"})
+    time_page(client, "A field, just after an answer", links.field(FIELD), answer)
+    time_page(client, "The fields, just after an answer", "/", answer)
     time_page(client, "Acknowledging", "/alerts/acknowledge", field=FIELD, alert=alert_id)
 
 

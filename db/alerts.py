@@ -93,10 +93,15 @@ def refused_alerts(connection: Connection) -> list[Alert]:
     return [alert for alert in open_alerts(connection) if alert.refusal]
 
 
-def acknowledge(connection: Connection, alert_ids: Collection[str], note: str | None) -> set[str]:
-    """Returns those of the ids that are alerts."""
-    known = text("SELECT alert_id FROM report.alerts WHERE alert_id = ANY(:ids)")
-    found = set(connection.scalars(known, {"ids": list(alert_ids)}))
+def acknowledge(
+    connection: Connection, alert_ids: Collection[str], note: str | None, field: str | None = None
+) -> set[str]:
+    """Returns those of the ids that are alerts. With their `field`, it reads no other field's."""
+    known = text("""
+        SELECT alert_id FROM report.alerts
+        WHERE alert_id = ANY(:ids) AND (:field IS NULL OR field = :field)
+    """)
+    found = set(connection.scalars(known, {"ids": list(alert_ids), "field": field}))
     if found:
         noted = {} if note is None else {"note": note}
         _set_state(connection, found, {"acknowledged_at": func.now(), **noted})

@@ -43,6 +43,10 @@ def remove_person(connection: Connection, name: str) -> bool:
     return bool(connection.execute(removing).rowcount)
 
 
+def remove_holder(connection: Connection, link_secret: str) -> None:
+    connection.execute(delete(Person).where(Person.link_sha256 == _hashed(link_secret)))
+
+
 def list_people(connection: Connection) -> list[ListedPerson]:
     listed = """
         SELECT *, (SELECT count(*) FROM leafscout.sessions WHERE person_id = p.id) AS browsers

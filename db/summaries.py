@@ -25,7 +25,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from db import held_alerts
 from db.schema import brief_transaction
-from db.tables import SCHEMA, Id, Now, Table, Upload, part_of
+from db.tables import SCHEMA, Field, Id, Now, Table, Upload, part_of
 from db.tables.base import Names
 
 SUMMARY_LOCK = 0x1EAF_0005
@@ -155,14 +155,26 @@ def refresh(
     Then hold the alerts of the surveys that are complete. A scan that has ended names its fields in
     `scanned`, so that theirs need not settle first.
     """
+    store_days(engine, quiet_for, wait=bool(scanned))
+    with brief_transaction(engine) as connection:
+        if _take_turn(connection, wait=bool(scanned)):
+            held_alerts.hold(connection, scanned)
+
+
+def store_days(
+    engine: Engine, quiet_for: timedelta = timedelta(), wait: bool = False, field: str | None = None
+) -> None:
+    """Those of one field, or of all. Unless told to `wait`, it leaves them to whoever is at it."""
     changed = select(Change.field_id, Change.day).group_by(Change.field_id, Change.day)
+    if field is not None:
+        changed = changed.where(Change.field_id.in_(select(Field.id).where(Field.name == field)))
     with engine.connect() as connection:
         days = connection.execute(
             changed.having(func.max(Change.changed_at) <= func.now() - quiet_for)
         ).all()
     for field_id, day in days:
         with brief_transaction(engine) as connection:
-            if not _take_turn(connection, wait=bool(scanned)):
+            if not _take_turn(connection, wait):
                 return
             # A change that commits after this statement stays noted.
             noted = delete(Change).where(Change.field_id == field_id, Change.day == day)
@@ -170,9 +182,6 @@ def refresh(
                 connection.execute(_REPLACE, {"field": field_id, "day": day})
             if any(retractions):
                 held_alerts.release(connection, field_id, day)
-    with brief_transaction(engine) as connection:
-        if _take_turn(connection, wait=bool(scanned)):
-            held_alerts.hold(connection, scanned)
 
 
 def _take_turn(connection: Connection, wait: bool) -> bool:

@@ -13,6 +13,7 @@ import pytest
 import urllib3
 
 from tests.support.installation import Client, eventually
+from tests.support.pages import visitor
 from tests.support.seaweed import PORTS, free_ports
 from worker.local.programs import install_programs
 from worker.settings import Settings
@@ -136,6 +137,8 @@ def test_its_services_turn_an_upload_into_rows(services, hosted, tmp_path, photo
         eventually(lambda: hosted.value("select count(*) from leaves") == "12")
         assert hosted.value("select photo from photos") == "s3://leafscout/inbox/a.jpg"
         api = Client(f"http://127.0.0.1:{ingest_port}")
+        agronomist = visitor(api.url, hosted("people", "add", "agronomist").stdout)
+        assert "unassigned" in agronomist.get("/").text
         bearer = f"Bearer {given['LEAFSCOUT_TOKEN']}"
         link = api("/uploads", {"key": "inbox/b.jpg"}, authorization=bearer)["url"]
         assert services["ingest"]["environment"]["LEAFSCOUT_PUBLIC_S3_URL"].endswith(".1:8333")

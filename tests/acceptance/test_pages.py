@@ -103,9 +103,8 @@ def fly(farm):
 
 
 def press(page, name):
-    page.locator("main").locator("a, button, summary").filter(
-        has_text=name, visible=True
-    ).first.click()
+    controls = page.locator("main").locator("a, button, summary")
+    controls.filter(has_text=name, visible=True).first.click()
 
 
 def follow(page, name):
@@ -198,26 +197,9 @@ def test_reviewing_leaves_changes_the_figures_and_can_be_undone(farm, page, widt
     assert dict(farm.ask(drawn)) == {"healthy": 23, "whitefly": 1}
 
 
-def test_an_answer_that_is_not_saved_comes_back_and_a_removed_person_sees_nothing(farm, page):
-    fly(farm)
-    page.goto(links.round(SCRIPT, "alerts"))
-    first = page.locator("[data-leaf]:visible").get_attribute("data-leaf")
-    page.context.set_offline(True)
-    press(page, "Healthy")
-    shows(page, "That was not saved. The server cannot be reached.", "0 of 2")
-    page.context.set_offline(False)
-    farm("people", "remove", "scout")
-    press(page, "Healthy")
-    shows(page, "That was not saved. You are not signed in.", "0 of 2")
-    expect(page.locator("[data-leaf]:visible")).to_have_attribute("data-leaf", first)
-    assert farm.count("leafscout.corrections") == 0
-    assert page.request.get(f"/leaves/{first}/picture").status == 401
-    page.reload()
-    shows(page, "Open the link that you were sent")
-    assert "north" not in page.content()
-
-
-def test_a_viewer_is_offered_no_edit_and_is_refused_one(farm, url, sign_in, width):
+def test_a_viewer_cannot_edit_an_unsaved_answer_comes_back_and_a_removed_person_sees_nothing(
+    farm, url, sign_in, width
+):
     fly(farm)
     page = sign_in(new_link(farm.services, url, "buyer", can_edit=False), width)
     for address in (links.field(SCRIPT), "/leaves/1"):
@@ -225,9 +207,24 @@ def test_a_viewer_is_offered_no_edit_and_is_refused_one(farm, url, sign_in, widt
         shows(page, SCRIPT)
         expect(page.locator("main form")).to_have_count(0)
     page.goto(links.round(SCRIPT, "alerts"))
-    press(page, "Healthy")
-    shows(page, "Your link lets you view, but not edit.")
+    first = page.locator("[data-leaf]:visible").get_attribute("data-leaf")
+
+    def is_refused(cause):
+        page.keyboard.press("h")
+        shows(page, f"That was not saved. {cause}", "0 of 2")
+        expect(page.locator("[data-leaf]:visible")).to_have_attribute("data-leaf", first)
+
+    is_refused("Your link lets you view, but not edit.")
+    page.context.set_offline(True)
+    is_refused("The server cannot be reached.")
+    page.context.set_offline(False)
+    farm("people", "remove", "buyer")
+    is_refused("You are not signed in.")
     assert farm.count("leafscout.corrections") == 0
+    assert page.request.get(f"/leaves/{first}/picture").status == 401
+    page.reload()
+    shows(page, "Open the link that you were sent")
+    assert "north" not in page.content()
 
 
 def test_an_empty_database_says_what_to_do_and_bad_uploads_store_nothing(farm, page, tmp_path):
@@ -265,18 +262,19 @@ def test_a_greenhouse_with_many_cameras_has_bays_for_stops_and_prints_whole(farm
         for number in range(0, 60, 3):
             leaves = BLIGHTED if number in (21, 24, 51) else site(0, 10)
             store(connection, [leaves], camera=f"cam {number}", **sent)
-    link = new_link(farm.services, url, "grower")
+    page = sign_in(new_link(farm.services, url, "grower"), WIDTHS[0])
+    follow(page, "house")
     for width in WIDTHS:
-        page = sign_in(link, width)
-        follow(page, "house")
+        page.emulate_media(media="screen")
+        page.set_viewport_size({"width": width, "height": 800})
         shows(page, "No photo", "Bay 3, camera cam 2", "Bay 6, camera cam 51")
         expect(page.locator(".bay li")).to_have_count(60)
         expect(page.locator(".stop")).to_have_count(2)
         page.emulate_media(media="print")
         expect(page.locator("nav:visible, form:visible, .button:visible")).to_have_count(0)
         expect(page.locator(".earlier .coverage")).to_be_visible()
-        assert page.pdf().startswith(b"%PDF")
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+    assert page.pdf().startswith(b"%PDF")
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
 
 
 def test_the_keyboard_alone_reaches_an_alerts_leaf_and_corrects_it(farm, url, sign_in):

@@ -15,7 +15,7 @@ VIEWS = 2
 def small_photos(count: int) -> list[bytes]:
     """Each shows a healthy and a sick leaf. Bytes after its end make it a photo of its own."""
     rng, jpegs = np.random.default_rng(0), []
-    for _ in range(SCENES):
+    for _ in range(min(count, SCENES)):
         scene, (pixels, outline) = draw_soil(rng, 240, 400), draw_leaflet(rng)
         lay_leaf(rng, scene, (pixels, outline), (100, 120), 190)
         sick, _ = paint_lesions(rng, pixels, outline, LOOKS["early_blight"])

@@ -12,7 +12,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from db.jobs.progress import live_workers
-from db.people import add_person, remove_person
+from db.people import add_person, remove_holder, remove_person
 from reports.addresses import sign_in_link
 from worker.cli.options import example
 from worker.http.listening import http_server, listen
@@ -88,7 +88,7 @@ def _owner_signed_in(services: Services) -> Iterator[str]:
         yield secret
     finally:
         with services.database.begin() as connection:
-            remove_person(connection, name)
+            remove_holder(connection, secret)
 
 
 @contextmanager

@@ -1,18 +1,15 @@
 """Puts the pages together, behind their guard."""
 
 from datetime import timedelta
-from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
-from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
 from db.people import cookie_key
-from reports.rendering import stylesheet
-from worker.pages import changes, check, evidence, fields, review, sign_in, treatments
+from worker.pages import assets, changes, check, evidence, fields, review, sign_in, treatments
 from worker.pages.guard import guard
 from worker.pages.rendering import refusal
 from worker.services import Services
@@ -24,10 +21,8 @@ def make_pages(services: Services, pages_url: str | None) -> FastAPI:
     """`pages_url` is the address of the proxy in front of them, if there is one."""
     pages = FastAPI(openapi_url=None)
     pages.state.services, pages.state.pages_url = services, pages_url
-    for subject in (sign_in, fields, evidence, review, check, treatments, changes):
+    for subject in (assets, sign_in, fields, evidence, review, check, treatments, changes):
         pages.include_router(subject.routes)
-    pages.get("/static/leafscout.css", include_in_schema=False)(_stylesheet)
-    pages.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     pages.exception_handler(HTTPException)(_refuse)
     pages.exception_handler(RequestValidationError)(_refuse_invalid)
     # The last one that is added sees a request first.
@@ -42,10 +37,6 @@ def make_pages(services: Services, pages_url: str | None) -> FastAPI:
             https_only=bool(pages_url and pages_url.startswith("https:")),
         )
     return pages
-
-
-def _stylesheet() -> Response:
-    return Response(stylesheet(), media_type="text/css")
 
 
 def _refuse(request: Request, error: HTTPException) -> Response:

@@ -14,6 +14,7 @@ from errors.failures import kind_of, remedy_for
 from models.photo.decoding import thumbnail_jpeg
 from reports.pictures import Cut, leaf_cut, photo_cut
 from worker.originals import read_windows
+from worker.pages.assets import asset_address
 from worker.pages.rendering import render, see
 from worker.pages.visit import Id, services_of, snapshot
 
@@ -82,7 +83,7 @@ def _picture(request: Request, sha256: str, cut: Cut) -> Response:
     with DECODING:
         [pixels] = read_windows(services_of(request).storage, sha256, [cut.window])
         if pixels is None:
-            return see("/static/gone.svg")
+            return see(asset_address("gone.svg"))
         # A canopy's leaf is small and is shown enlarged, and so would JPEG's blocks be.
         quality = 95 if max(pixels.shape) < cut.side_px / 2 else 80
         jpeg = thumbnail_jpeg(pixels, cut.side_px, quality)

@@ -9,19 +9,18 @@ from db.edits import Action, last_edits
 from db.queries.lookups import find_alert
 from db.queries.seasons import read_trials
 from db.queries.stops import read_stops
-from db.queries.surveys import alerts_of
 from reports.sections import read_section, read_standings
 from reports.stops import FORMATS
 from worker.pages.links import links
 from worker.pages.rendering import render, see
-from worker.pages.visit import Day, Text, record, snapshot, stored_field, transaction
+from worker.pages.visit import Day, Text, figures, record, stored_field, transaction
 
 routes = APIRouter()
 
 
 @routes.get("/")
 def fields_page(request: Request) -> Response:
-    with snapshot(request) as connection:
+    with figures(request) as connection:
         standings = read_standings(connection)
         trial_entries = read_trials(connection, [each.status.field for each in standings])
     return render(request, "fields_page.html", standings=standings, trial_entries=trial_entries)
@@ -29,7 +28,7 @@ def fields_page(request: Request) -> Response:
 
 @routes.get("/field")
 def field_page(request: Request, name: Text, day: Day | None = None) -> Response:
-    with snapshot(request) as connection:
+    with figures(request, name) as connection:
         field = stored_field(connection, name)
         if not (section := read_section(connection, field.name, day)):
             raise HTTPException(404, f"{field.name} has no photos")
@@ -48,7 +47,7 @@ def field_page(request: Request, name: Text, day: Day | None = None) -> Response
 def stops_file(
     request: Request, suffix: Literal["gpx", "kml"], field: Text, day: Day | None = None
 ) -> Response:
-    with snapshot(request) as connection:
+    with figures(request, field) as connection:
         stops = read_stops(connection, stored_field(connection, field).name, day)
     return Response(FORMATS[suffix].write(stops), media_type=FORMATS[suffix].media_type)
 
@@ -56,7 +55,7 @@ def stops_file(
 @routes.get("/alerts/{alert_id}")
 def alert_page(request: Request, alert_id: Text) -> Response:
     """Where a message's link leads. A closed alert is shown on its own day."""
-    with snapshot(request) as connection:
+    with figures(request) as connection:
         alert = find_alert(connection, alert_id)
     if alert is None:
         raise HTTPException(
@@ -73,10 +72,9 @@ def acknowledge_alerts(
     note: Annotated[Text, Form()] = "",
 ) -> Response:
     with transaction(request) as connection:
-        chosen = [each for each in alerts_of(connection, field) if each.alert_id in alert]
-        if not chosen:
+        found = acknowledge(connection, alert, note.strip() or None, field)
+        if not (closed := [each for each in alert if each in found]):
             raise HTTPException(404, "the alert has been withdrawn since this page was loaded")
-        acknowledge(connection, [each.alert_id for each in chosen], note.strip() or None)
-        for each in chosen:
-            record(request, connection, Action.ACKNOWLEDGED_ALERT, field, each.alert_id, note)
-    return see(f"{links.field(field)}#{chosen[0].alert_id}")
+        for alert_id in closed:
+            record(request, connection, Action.ACKNOWLEDGED_ALERT, field, alert_id, note)
+    return see(f"{links.field(field)}#{closed[0]}")

@@ -8,6 +8,7 @@ from jinja2 import PackageLoader
 
 from reports.rendering import make_templates
 from reports.summary import sentence
+from worker.pages.assets import asset_address
 from worker.pages.links import links
 from worker.pages.visit import LONGEST_TEXT
 
@@ -18,7 +19,7 @@ TITLES = {
 }
 
 templates = make_templates(PackageLoader("worker.pages"))
-templates.globals |= {"links": links, "LONGEST_TEXT": LONGEST_TEXT}
+templates.globals |= {"asset": asset_address, "links": links, "LONGEST_TEXT": LONGEST_TEXT}
 
 
 def render(request: Request, template: str, status: int = 200, /, **shown: object) -> Response:

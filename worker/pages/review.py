@@ -25,7 +25,7 @@ from worker.importing.answers import (
 from worker.pages.evidence import GONE
 from worker.pages.links import links
 from worker.pages.rendering import render, see, wants_page
-from worker.pages.visit import Id, Text, record, snapshot, stored_field, transaction
+from worker.pages.visit import Id, Text, figures, record, snapshot, stored_field, transaction
 
 ROUND_LEAVES = 50
 
@@ -66,7 +66,7 @@ def review_page(request: Request, field: Text = "") -> Response:
 
 @routes.get("/review/round")
 def round_page(request: Request, field: Text, choice: Choice) -> Response:
-    with snapshot(request) as connection:
+    with figures(request, field) as connection:
         field = stored_field(connection, field).name
         chosen = _choose(connection, field, choice)[:ROUND_LEAVES]
         specimens = read_specimens(connection, [leaf.leaf_id for leaf in chosen])

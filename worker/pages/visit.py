@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from db.edits import Action, record_edit
 from db.fields import StoredField
+from db.summaries import store_days
 from worker.fields import FieldRegistry
 from worker.services import Services
 
@@ -31,6 +32,15 @@ def snapshot(request: Request) -> Iterator[Connection]:
     """One snapshot keeps a page's figures consistent while workers go on committing."""
     with services_of(request).database.connect() as connection:
         yield connection.execution_options(isolation_level="REPEATABLE READ")
+
+
+def figures(request: Request, field: str | None = None) -> AbstractContextManager[Connection]:
+    """A snapshot for a page that reads the figures of one field, or of all.
+
+    The days that have changed are summed up first, or each of the page's queries would do that.
+    """
+    store_days(services_of(request).database, field=field)
+    return snapshot(request)
 
 
 def transaction(request: Request) -> AbstractContextManager[Connection]:

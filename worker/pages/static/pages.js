@@ -32,6 +32,11 @@ for (const day of document.querySelectorAll("[data-today]")) {
   day.valueAsDate = new Date(Date.UTC(now.getFullYear(), now.getMonth(), now.getDate()));
 }
 
+for (const opener of document.querySelectorAll(".reveals")) {
+  const form = opener.querySelector("form");
+  opener.addEventListener("toggle", () => opener.open && form.scrollIntoView({ block: "nearest" }));
+}
+
 const check = document.querySelector("#check");
 check?.addEventListener("change", ({ target }) => {
   const [photo] = target.files ?? [];
