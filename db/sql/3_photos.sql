@@ -177,11 +177,12 @@ JOIN leafscout.judged_boxes l USING (result_id);
 
 CREATE OR REPLACE VIEW report.leaves AS SELECT * FROM leafscout.placed_boxes WHERE outcome <> 'no_leaf';
 
+-- Each leaf looks up its own lesions. Where few have any, Postgres would read every leaf for them.
 CREATE OR REPLACE VIEW report.lesions AS
 SELECT
-    leaf_id, s.number, p.photo_id, p.field, p.day, p.method, p.photo, l.diagnosis, s.x0, s.y0,
+    l.leaf_id, s.number, p.photo_id, p.field, p.day, p.method, p.photo, l.diagnosis, s.x0, s.y0,
     s.x1, s.y1, s.area_px, s.score, s.outline, p.synthetic, p.bundle
 FROM leafscout.counted_photos p
 JOIN leafscout.judged_leaves l USING (result_id)
-JOIN leafscout.lesions s USING (leaf_id)
+CROSS JOIN LATERAL (SELECT * FROM leafscout.lesions WHERE leaf_id = l.leaf_id OFFSET 0) s
 WHERE NOT l.reviewed OR l.severity_pct > 0;
