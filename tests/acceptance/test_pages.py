@@ -2,9 +2,12 @@
 
 import re
 import signal
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from io import BytesIO
+from urllib.parse import urljoin
 from xml.etree import ElementTree
 
 import pytest
@@ -31,29 +34,36 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tabs():
+    """A phone's tab and a laptop's, and one with no scripts. Opening one takes a second."""
+
+    @cache
+    def tab(width, scripts):
+        size = {"width": width, "height": 800}
+        return browser.new_page(viewport=size, has_touch=width < 500, java_script_enabled=scripts)
+
     with open_browser() as browser:
-        yield browser
+        yield tab
 
 
 @pytest.fixture
-def sign_in(browser):
-    """Opens a link in a new browser. No page may break its content policy or ask another host."""
-    contexts, faults = [], []
+def sign_in(tabs):
+    """Opens a link in a tab. No page may break its content policy or ask another host."""
+    faults = []
 
     def signing_in(link, width, scripts=True):
-        url, _, _ = link.partition("/sign-in")
-        context = browser.new_context(
-            base_url=url,
-            viewport={"width": width, "height": 800},
-            has_touch=width < 500,
-            java_script_enabled=scripts,
-        )
-        contexts.append(context)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
-        page.on("request", lambda asked: asked.url.startswith(url) or faults.append(asked))
+        page, url = tabs(width, scripts), link.partition("/sign-in")[0]
+        page.context.clear_cookies()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media="screen")
+        for event, listener in {
+            "pageerror": lambda error: faults.append(error),
+            "console": lambda said: "Security Policy" in said.text and faults.append(said),
+            "request": lambda asked: asked.url.startswith(url) or faults.append(asked),
+        }.items():
+            page.on(event, listener)
+            endings.callback(page.remove_listener, event, listener)
+        endings.callback(page.goto, "about:blank")
         page.goto(link)
         if not scripts:
             page.get_by_label("Your link").fill(link)
@@ -61,9 +71,8 @@ def sign_in(browser):
         page.wait_for_url(f"{url}/")
         return page
 
-    yield signing_in
-    for context in contexts:
-        context.close()
+    with ExitStack() as endings:
+        yield signing_in
     assert faults == []
 
 
@@ -102,6 +111,14 @@ def fly(farm):
         photograph(farm, BLIGHTED if step == 2 else site(0, 10), step=step)
 
 
+def go(page, address):
+    page.goto(urljoin(page.url, address))
+
+
+def fetch(page, address):
+    return page.request.get(urljoin(page.url, address))
+
+
 def press(page, name):
     controls = page.locator("main").locator("a, button, summary")
     controls.filter(has_text=name, visible=True).first.click()
@@ -130,13 +147,13 @@ def saved(page, count):
 def test_from_an_alerts_message_to_its_stop_its_leaf_and_a_note_that_stays(farm, page):
     fly(farm)
     [(alert_id,)] = farm.ask("SELECT alert_id FROM report.alerts WHERE kind = 'go_and_check'")
-    page.goto(f"/alerts/{alert_id}")
+    go(page, f"/alerts/{alert_id}")
     expect(page.locator("h1")).to_have_text(SCRIPT)
     press(page, "Walk to stop 1")
     stop = page.locator(".stop:target")
     expect(stop).to_be_in_viewport()
     assert "41.001000,15.000000" in stop.get_by_text("Google Maps").get_attribute("href")
-    gpx = page.request.get(page.get_by_text("Save GPX").get_attribute("href"))
+    gpx = fetch(page, page.get_by_text("Save GPX").get_attribute("href"))
     assert [float(point.get("lat")) for point in ElementTree.fromstring(gpx.body())] == [41.001]
     stop.locator(".tile").first.click()
     shows(page, "Late blight", "Lesions cover 20.0 %", "Very sure")
@@ -151,7 +168,7 @@ def test_from_an_alerts_message_to_its_stop_its_leaf_and_a_note_that_stays(farm,
     page.get_by_label("What was seen or done").fill(NOTE)
     follow(page, "Close the alert")
     shows(page, "by scout", NOTE)
-    page.goto(f"/alerts/{alert_id}")
+    go(page, f"/alerts/{alert_id}")
     shows(page, "by scout", NOTE)
     page.get_by_role("link", name="Changes").click()
     shows(page, f"scout acknowledged an alert in {SCRIPT}", NOTE)
@@ -203,10 +220,10 @@ def test_a_viewer_cannot_edit_an_unsaved_answer_comes_back_and_a_removed_person_
     fly(farm)
     page = sign_in(new_link(farm.services, url, "buyer", can_edit=False), width)
     for address in (links.field(SCRIPT), "/leaves/1"):
-        page.goto(address)
+        go(page, address)
         shows(page, SCRIPT)
         expect(page.locator("main form")).to_have_count(0)
-    page.goto(links.round(SCRIPT, "alerts"))
+    go(page, links.round(SCRIPT, "alerts"))
     first = page.locator("[data-leaf]:visible").get_attribute("data-leaf")
 
     def is_refused(cause):
@@ -221,7 +238,7 @@ def test_a_viewer_cannot_edit_an_unsaved_answer_comes_back_and_a_removed_person_
     farm("people", "remove", "buyer")
     is_refused("You are not signed in.")
     assert farm.count("leafscout.corrections") == 0
-    assert page.request.get(f"/leaves/{first}/picture").status == 401
+    assert fetch(page, f"/leaves/{first}/picture").status == 401
     page.reload()
     shows(page, "Open the link that you were sent")
     assert "north" not in page.content()
@@ -309,7 +326,7 @@ def test_the_keyboard_alone_reaches_an_alerts_leaf_and_corrects_it(farm, url, si
 def test_with_no_scripts_one_signs_in_reviews_and_keeps_the_spray_record(farm, url, sign_in):
     fly(farm)
     page = sign_in(new_link(farm.services, url, "scout"), 380, scripts=False)
-    page.goto(links.round(SCRIPT, "alerts"))
+    go(page, links.round(SCRIPT, "alerts"))
     follow(page, "Not a leaf")
     follow(page, "That is right")
     shows(page, "No leaf is left to review")
@@ -327,7 +344,7 @@ def test_with_no_scripts_one_signs_in_reviews_and_keeps_the_spray_record(farm, u
     press(page, "Remove")
     follow(page, "Yes, remove it")
     assert farm.count("report.treatments") == 0
-    page.goto("/changes")
+    go(page, "/changes")
     shows(page, "scout recorded a treatment", "scout removed a treatment")
 
 
