@@ -61,6 +61,8 @@ class Section:
     alerts: list[Alert]
     closed_alerts: list[Alert]
     """Those of the past day, or else those that were acknowledged lately."""
+    acknowledged_days: dict[str, date]
+    """Of the closed alerts that a person acknowledged, by their ids."""
     history: list[Survey]
     """All the field's surveys, the latest first."""
     surveys: list[Survey]
@@ -205,6 +207,9 @@ def _section(
         day=day,
         alerts=alerts,
         closed_alerts=closed_alerts,
+        acknowledged_days=surveys.acknowledged_days(
+            connection, name, [each.alert_id for each in closed_alerts]
+        ),
         history=history,
         surveys=shown,
         focus=focus,

@@ -45,6 +45,16 @@ def alerts_of(connection: Connection, field: str) -> list[Alert]:
     return read_rows(connection, Alert, f"{alerts}, alert_id", field=field)
 
 
+def acknowledged_days(connection: Connection, field: str, ids: Collection[str]) -> dict[str, date]:
+    """By alert id, in the field's time zone. Python may not know every zone that Postgres does."""
+    days = text("""
+        SELECT alert_id, (acknowledged_at AT TIME ZONE time_zone)::date
+        FROM leafscout.alert_states, leafscout.fields
+        WHERE alert_id = ANY(:ids) AND acknowledged_at IS NOT NULL AND name = :field
+    """)
+    return dict(connection.execute(days, {"field": field, "ids": list(ids)}).all())
+
+
 def action_threshold_pct(connection: Connection, field: str) -> float:
     threshold = text("SELECT action_threshold_pct FROM leafscout.fields WHERE name = :field")
     return connection.scalars(threshold, {"field": field}).one()

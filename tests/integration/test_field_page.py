@@ -205,3 +205,12 @@ def test_live_parts_link_their_pictures_and_need_no_inline_style_or_script(conne
     assert all('<img src="/' in each for each in parts)
     parts.append(part("overview.html", standings=read_standings(connection)))
     assert not re.search(r"<style|<script|\sstyle=|\son\w+=|data:|popover", "".join(parts))
+
+
+def test_an_acknowledgement_is_dated_in_the_fields_time_zone(connection):
+    store(connection, [site(10, 40, "late_blight")] * 4, metadata=on_day(0))
+    connection.exec_driver_sql("UPDATE leafscout.fields SET time_zone = 'Europe/Rome'")
+    acknowledge(connection, [each.alert_id for each in open_alerts(connection)], "Sprayed")
+    late = "UPDATE leafscout.alert_states SET acknowledged_at = '2026-07-02 23:30Z'"
+    connection.exec_driver_sql(late)
+    assert "Acknowledged on 3 Jul 2026" in words_of(field_part(connection, FIRST_DAY))
