@@ -123,3 +123,12 @@ def test_odd_requests_are_refused_with_their_cause_and_change_nothing(farm, scou
     )
     assert (too_large.status, b"limit of 100 MB" in too_large.data) == (413, True)
     assert farm.count("report.edits") == farm.count("leafscout.corrections") == 0
+
+
+def test_the_alerts_that_one_press_acknowledges_are_one_change(farm, scout):
+    with farm.services.database.begin() as connection:
+        store(connection, [site(10, 40, "late_blight")] * 4, field="north")
+    ids = [alert_id for (alert_id,) in farm.ask("SELECT alert_id FROM report.alerts")]
+    scout.post("/alerts/acknowledge", data={"field": "north", "alert": ids, "note": "Sprayed"})
+    assert farm.count("report.edits") == len(ids) > 1
+    assert scout.get("/changes").text.count("Sprayed") == 1
