@@ -74,7 +74,8 @@ def test_a_row_may_list_fields_and_what_is_left_out_is_named(connection, read):
         2026-07-03;North;copper;1 kg
         2026-07-04;North/East;Copper
         2026-07-05;North;;;rained off
-        2026-07-06;;Sulphur""",
+        2026-07-06;;Sulphur
+        2026-07-07;Maize;Sulphur""",
         "South",
     )
     add_treatments(connection, record.treatments)
@@ -86,7 +87,8 @@ def test_a_row_may_list_fields_and_what_is_left_out_is_named(connection, read):
     assert record.left_out == [
         "the column operator, which leafscout does not use",
         "line 5, which names no product",
-        "1 row for North/East, which is no field that leafscout knows",
+        "1 row for North/East, because leafscout knows no field named East",
+        "1 row for Maize, which is no field that leafscout knows",
     ]
 
 

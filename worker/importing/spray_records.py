@@ -76,7 +76,7 @@ def read_spray_record(
         if not field_ids:
             unknown[row.cells["field"]] += 1
     left_out += [
-        f"{counted(count, 'row')} for {name}, which is no field that leafscout knows"
+        f"{counted(count, 'row')} for {name}, {_why_unknown(name, registry)}"
         for name, count in unknown.items()
     ]
     if not treatments:
@@ -120,12 +120,24 @@ def _days(rows: Sequence[Row]) -> dict[str, date]:
 
 def _field_ids(typed: str, registry: FieldRegistry) -> list[int]:
     """A cell names one field, or lists several. None, unless all of them are known."""
-    parts = [part for part in BETWEEN_FIELDS.split(typed) if not is_blank(part)]
-    for names in ([typed], [plain_characters(typed).removesuffix(".")], parts):
+    for names in ([typed], [plain_characters(typed).removesuffix(".")], _listed(typed)):
         found = [registry.find(name) if 0 < len(name) <= LONGEST_NAME else None for name in names]
         if found and all(found):
             return [each.id for each in found if each]
     return []
+
+
+def _listed(typed: str) -> list[str]:
+    return [part for part in BETWEEN_FIELDS.split(typed) if not is_blank(part)]
+
+
+def _why_unknown(typed: str, registry: FieldRegistry) -> str:
+    """A list that has a known field too is worth mending, so the others are named."""
+    names = _listed(typed)
+    unknown = [name.strip() for name in names if not _field_ids(name, registry)]
+    if 0 < len(unknown) < len(names):
+        return f"because leafscout knows no field named {' or '.join(unknown)}"
+    return "which is no field that leafscout knows"
 
 
 def _products(cells: Mapping[str, str], headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
