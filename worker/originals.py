@@ -13,6 +13,10 @@ from worker.kept_crops import unpack_windows
 from worker.storage import Storage, crops_key, original_key
 
 
+def has_original(storage: Storage, sha256: str) -> bool:
+    return storage.current(storage.bucket, original_key(sha256)) is not None
+
+
 def original_pixels(storage: Storage, sha256: str) -> Pixels | None:
     """None if the photo was taken out of the bucket, or other bytes stand in its place."""
     data = _stored(storage, original_key(sha256))

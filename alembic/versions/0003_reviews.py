@@ -60,6 +60,7 @@ def _change_columns() -> None:
         )
         op.alter_column("disease_summaries", new, nullable=False, schema="leafscout")
     added: dict[str, list[sa.Column[Any]]] = {
+        "bundles": [sa.Column("has_lessons", sa.Boolean(), server_default="false", nullable=False)],
         "leaves": [sa.Column("candidates", NAMES)],
         "changes": [sa.Column("retracts", sa.Boolean(), server_default="false", nullable=False)],
         "survey_summaries": _required(sa.Boolean(), "alerts_are_held"),

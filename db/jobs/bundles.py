@@ -76,6 +76,7 @@ def register(
     without_lesions: Sequence[str],
     false_alarm_share: float,
     estimates_severity: bool = False,
+    has_lessons: bool = False,
 ) -> None:
     """The first bundle becomes the active one."""
     _lock(connection)
@@ -83,6 +84,7 @@ def register(
         insert(Bundle)
         .values(id=bundle_id, name=name, diseases=diseases, without_lesions=without_lesions)
         .values(false_alarm_share=false_alarm_share, estimates_severity=estimates_severity)
+        .values(has_lessons=has_lessons)
     )
     first = active_bundle(connection) is None
     connection.execute(described.values(active=first).on_conflict_do_nothing())

@@ -1,5 +1,10 @@
 -- What the random sample of reviewed leaves says of the networks, and of a survey's true incidence.
 
+-- A leaf that a bundle may have learnt from says nothing of how often that bundle is wrong.
+CREATE FUNCTION leafscout.is_unseen_by(the_bundle text, reviewed_at timestamptz) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN (SELECT NOT has_lessons OR reviewed_at > added_at FROM leafscout.bundles WHERE id = the_bundle);
+
 -- Counts each bundle's errors on a day's leaves that it assessed, and that were drawn at random.
 -- A fruit or a weed that they called diseased is a false alarm too.
 CREATE FUNCTION leafscout.summarise_errors(the_field bigint, the_day date)
@@ -14,6 +19,7 @@ BEGIN ATOMIC
         SELECT outcome, diagnosis, r.bundle_id AS bundle
         FROM leafscout.leaves JOIN leafscout.results r ON r.id = result_id
         WHERE correction_id = c.id AND leafscout.is_assessed(outcome)
+            AND leafscout.is_unseen_by(r.bundle_id, c.reviewed_at)
             AND EXISTS (SELECT FROM leafscout.photos WHERE upload_id = u.id)
         OFFSET 0
     ) l
@@ -52,8 +58,10 @@ BEGIN ATOMIC
             SELECT
                 coalesce(diagnosis, outcome) AS called,
                 coalesce(corrected_diagnosis, corrected_outcome) AS answered,
-                correction_id IS NOT NULL
-                    AND (SELECT sampled FROM leafscout.corrections WHERE id = correction_id) AS sampled
+                correction_id IS NOT NULL AND (
+                    SELECT sampled AND leafscout.is_unseen_by(p.bundle, reviewed_at)
+                    FROM leafscout.corrections WHERE id = correction_id
+                ) AS sampled
             FROM leafscout.leaves
             WHERE result_id = p.result_id AND leafscout.is_assessed(outcome) OFFSET 0
         ) l

@@ -53,6 +53,8 @@ class Bundle(Table):
     added_at: Mapped[Now]
     pinned: Mapped[bool] = mapped_column(server_default="false")
     """A person chose it, so no upgrade replaces it."""
+    has_lessons: Mapped[bool] = mapped_column(server_default="false")
+    """`leafscout learn` made it, so it may have learnt from any leaf that was reviewed before."""
 
 
 class Upload(Table):

@@ -13,6 +13,7 @@ CLASSES = (
     "early_blight",
     "gray_leaf_spot",
     "late_blight",
+    "leaf_miner",
     "leaf_mold",
     "mosaic_virus",
     "powdery_mildew",
@@ -24,6 +25,11 @@ CLASSES = (
 
 WITHOUT_LESIONS = ("mosaic_virus", "spider_mites", "yellow_leaf_curl_virus")
 """These leave no distinct lesions, so they have no severity."""
+
+
+def leaves_no_lesions(name: str) -> bool:
+    """What a class's name says of it. Viruses and mites have no severity."""
+    return not {"virus", "mite", "mites"}.isdisjoint(name.split("_"))
 
 
 def as_class(typed: str) -> str:

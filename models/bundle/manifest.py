@@ -19,6 +19,8 @@ Role = Literal["detector", "screener", "examiner", "reader", "classifier", "expe
 # Manifests and the weights' files know two of the roles by these keys.
 SEGMENTER: Final = "reader"
 LESION_DETECTOR: Final = "spotter"
+Supplement = Literal["exemplars", "lessons"]
+"""The files of a bundle that hold no network."""
 
 Architecture = Literal[
     "anchor_free", "faster_rcnn", "reader", "mobilenet", "eca", "no_eca", "six_layer", "expert",
@@ -122,8 +124,17 @@ class Calibration(_Frozen):
     context_below: float = 0.7
     """They do not sway a leaf whose likeliest disease is this likely."""
     named_above: float = 0.5
+    resemblance_above: float = -1
+    """A leaf that is less like the exemplars of its likeliest disease is not named. A cosine."""
+    resemblance_least_px: int = 128
+    """A narrower leaf shows too little to tell that its damage is like nothing known."""
     candidate_above: float = 0.1
     """A disease's share of a sick leaf's probability, for it to be among the leaf's candidates."""
+
+    lesson_fading: float = 1.5
+    """How quickly a lesson's effect falls as a leaf is less like it."""
+    lesson_margin: float = 0.05
+    """How much less like a label's lessons a leaf may be than they are like one another."""
 
     expert_lesion_bias: float = 2
     """Added to the expert's lesion logits, so that one threshold suits it and the segmenter."""
@@ -149,7 +160,11 @@ class Manifest(_Frozen):
     name: str
     classes: tuple[str, ...]
     without_lesions: tuple[str, ...]
+    learnt_classes: tuple[str, ...] = ()
+    """The last of `classes`, which only its lessons know."""
     networks: dict[Role, Network]
+    supplements: dict[Supplement, str] = {}
+    """The hash of each."""
     calibration: Calibration = Calibration()
     error_rates: dict[str, ErrorRate] = {}
     trained_on: tuple[str, ...]
@@ -166,10 +181,33 @@ class Manifest(_Frozen):
             raise ValueError("it needs a detector, a classifier, and a network that finds lesions")
         if HEALTHY not in self.classes:
             raise ValueError(f"it needs the class {HEALTHY}")
+        if self.trained_classes + self.learnt_classes != self.classes:
+            raise ValueError("its learnt classes must be the last of its classes")
+        if "lessons" in self.supplements and "exemplars" not in self.supplements:
+            raise ValueError("its lessons need its exemplars")
         return self
 
     def classes_of(self, role: Role) -> tuple[str, ...]:
-        return self.networks[role].other_classes or self.classes
+        return self.networks[role].other_classes or self.trained_classes
+
+    @property
+    def trained_classes(self) -> tuple[str, ...]:
+        return tuple(name for name in self.classes if name not in self.learnt_classes)
+
+    @property
+    def file_hashes(self) -> dict[str, str]:
+        """Of each file beside the manifest, by its name without `.safetensors`."""
+        hashes: dict[str, str] = {role: each.sha256 for role, each in self.networks.items()}
+        return hashes | {str(name): sha256 for name, sha256 in self.supplements.items()}
+
+    @property
+    def embedding_roles(self) -> tuple[Role, ...]:
+        """The networks by whose embeddings leaves are compared. The first also screens them."""
+        if "screener" not in self.networks:
+            return ()
+        screens: Role = "examiner" if "examiner" in self.networks else "screener"
+        expert = self.networks.get("expert")
+        return (screens, "expert") if expert and expert.gives_classes else (screens,)
 
     def calibrated(self, **changes: float) -> Self:
         return self.model_copy(update={"calibration": self.calibration.model_copy(update=changes)})
@@ -216,17 +254,20 @@ class Bundle:
     folder: Path
     manifest: Manifest
 
-    def weights(self, role: Role) -> Path:
-        return weights_in(self.folder, role)
+    def weights(self, name: Role | Supplement) -> Path:
+        return weights_in(self.folder, name)
 
     @property
     def files(self) -> list[Path]:
-        return [self.folder / MANIFEST, *map(self.weights, self.manifest.networks)]
+        return [
+            self.folder / MANIFEST,
+            *(weights_in(self.folder, name) for name in self.manifest.file_hashes),
+        ]
 
 
-def weights_in(folder: Path, role: Role) -> Path:
+def weights_in(folder: Path, name: str) -> Path:
     """A bundle in a subfolder of another shares that one's weights."""
-    own, outer = folder / f"{role}.safetensors", folder.resolve().parent
+    own, outer = folder / f"{name}.safetensors", folder.resolve().parent
     return outer / own.name if not own.exists() and (outer / MANIFEST).exists() else own
 
 
@@ -238,16 +279,15 @@ def shipped_bundles() -> dict[str, Path]:
 def shipped_names() -> dict[str, str]:
     """The name of each shipped bundle, by its id."""
     folders = sorted(shipped_bundles().items())
-    return {_bundle_id((folder / MANIFEST).read_bytes()): name for name, folder in folders}
+    return {_read_manifest(folder)[1]: name for name, folder in folders}
 
 
 def open_bundle(name_or_folder: str | Path = "default") -> Bundle:
     """A shipped bundle by its name, or any other by its folder."""
     folder = shipped_bundles().get(str(name_or_folder), Path(name_or_folder))
     try:
-        text = (folder / MANIFEST).read_bytes()
-        manifest = Manifest.model_validate_json(text)
-        hashes = [file_sha256(weights_in(folder, role)) for role in manifest.networks]
+        manifest, bundle_id = _read_manifest(folder)
+        hashes = {name: file_sha256(weights_in(folder, name)) for name in manifest.file_hashes}
     except OSError as error:
         raise LeafscoutError(
             f"{folder} is not a bundle: {error.strerror}: {Path(error.filename).name}"
@@ -256,18 +296,19 @@ def open_bundle(name_or_folder: str | Path = "default") -> Bundle:
         fault = error.errors()[0]
         where = ".".join(map(str, (MANIFEST, *fault["loc"])))
         raise LeafscoutError(f"{folder} is not a bundle: {where}: {fault['msg']}") from None
-    if hashes != [each.sha256 for each in manifest.networks.values()]:
+    if hashes != manifest.file_hashes:
         raise LeafscoutError(
             f"the bundle in {folder} is damaged: its weights differ from its manifest"
         )
-    return Bundle(id=_bundle_id(text), folder=folder, manifest=manifest)
+    return Bundle(id=bundle_id, folder=folder, manifest=manifest)
 
 
-def _bundle_id(manifest_text: bytes) -> str:
-    """The manifest holds the weights' hashes, so the id covers them without reading them."""
-    networks = Manifest.model_validate_json(manifest_text).networks.values()
-    hashes = [hashlib.sha256(manifest_text).hexdigest(), *(each.sha256 for each in networks)]
-    return hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
+def _read_manifest(folder: Path) -> tuple[Manifest, str]:
+    """With the bundle's id. The manifest holds the files' hashes, so the id covers them too."""
+    text = (folder / MANIFEST).read_bytes()
+    manifest = Manifest.model_validate_json(text)
+    hashes = [hashlib.sha256(text).hexdigest(), *manifest.file_hashes.values()]
+    return manifest, hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
 
 
 def file_sha256(path: Path) -> str:

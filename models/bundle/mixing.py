@@ -1,6 +1,7 @@
 """Makes a bundle from the stages of others."""
 
 from pathlib import Path
+from shutil import copyfile
 
 from safetensors.numpy import load_file, save
 
@@ -29,7 +30,7 @@ LESION_THRESHOLDS = {"expert_lesion_bias", "lesion_above", "least_severity_pct"}
 
 
 def mix(detector: Bundle, classifier: Bundle, lesions: Bundle, out: Path) -> Bundle:
-    """Each stage keeps its own thresholds, and the classifier its classes and error rates."""
+    """Each stage keeps its own thresholds, and the classifier all that decides a class."""
     if (out / MANIFEST).exists():
         raise LeafscoutError(f"{out} already holds a bundle: give another --out")
     parts = _parts(detector, classifier, lesions)
@@ -38,6 +39,8 @@ def mix(detector: Bundle, classifier: Bundle, lesions: Bundle, out: Path) -> Bun
     for role, (network, weights) in parts.items():
         (out / f"{role}.safetensors").write_bytes(weights)
         networks[role] = network.model_copy(update={"sha256": file_sha256(weights_in(out, role))})
+    for name in classifier.manifest.supplements:
+        copyfile(classifier.weights(name), out / f"{name}.safetensors")
     stages = [detector.manifest, classifier.manifest, lesions.manifest]
     thresholds = detector.manifest.calibration.model_dump(include=DETECTOR_THRESHOLDS)
     thresholds |= lesions.manifest.calibration.model_dump(include=LESION_THRESHOLDS)
@@ -45,7 +48,9 @@ def mix(detector: Bundle, classifier: Bundle, lesions: Bundle, out: Path) -> Bun
         name=out.resolve().name,
         classes=classifier.manifest.classes,
         without_lesions=classifier.manifest.without_lesions,
+        learnt_classes=classifier.manifest.learnt_classes,
         networks=networks,
+        supplements=classifier.manifest.supplements,
         calibration=classifier.manifest.calibration.model_copy(update=thresholds),
         error_rates=classifier.manifest.error_rates,
         trained_on=tuple(dict.fromkeys(data for each in stages for data in each.trained_on)),
@@ -85,8 +90,8 @@ def _shared_part(classifier: Bundle, lesions: Bundle, role: Role) -> Part | None
     if votes:
         return _part(classifier, role, used_for="classes")
     if masks:
-        learnt = lesions.manifest.classes_of(role)
-        other = None if learnt == classifier.manifest.classes else learnt
+        known = lesions.manifest.classes_of(role)
+        other = None if known == classifier.manifest.trained_classes else known
         return _part(lesions, role, used_for="masks", other_classes=other)
     return None
 

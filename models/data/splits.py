@@ -74,9 +74,7 @@ def divide(folder: LabelFolder, examples: Sequence[Example]) -> dict[str, Labell
     """A photo that is nearly the same as one held out, even mirrored or turned, is left out."""
     splits = _with_validation(examples)
     held_out = [at for at, split in enumerate(splits) if split != "train"]
-    upright = np.reshape([examples[at].thumbnail for at in held_out], (-1, *[THUMBNAIL_PX] * 2))
-    sides = (upright, upright[:, ::-1])
-    turned = np.concatenate([np.rot90(each, turns, (1, 2)) for each in sides for turns in range(4)])
+    turned = _turned_thumbnails([examples[at] for at in held_out])
     sets = {name: LabelledSet() for name in SPLIT_NAMES}
     for each, split in zip(examples, splits, strict=True):
         correlations = np.tensordot(turned, each.thumbnail)
@@ -89,6 +87,22 @@ def divide(folder: LabelFolder, examples: Sequence[Example]) -> dict[str, Labell
         else:
             sets[split].singles.append((each.path, each.labels[0]))
     return sets
+
+
+def first_twins(examples: Sequence[Example]) -> list[int]:
+    """For each photo, the first that is nearly the same as it, which may be itself."""
+    turned, firsts = _turned_thumbnails(examples), list(range(len(examples)))
+    for at, each in enumerate(examples):
+        alike = np.flatnonzero(np.tensordot(turned, each.thumbnail) > DUPLICATE_CORRELATION)
+        firsts[at] = firsts[(alike % len(examples)).min(initial=at)]
+    return firsts
+
+
+def _turned_thumbnails(examples: Sequence[Example]) -> Floats:
+    """All the thumbnails, and then all again for each other way to turn or mirror them."""
+    upright = np.reshape([each.thumbnail for each in examples], (-1, THUMBNAIL_PX, THUMBNAIL_PX))
+    sides = (upright, upright[:, ::-1])
+    return np.concatenate([np.rot90(each, turns, (1, 2)) for each in sides for turns in range(4)])
 
 
 def _with_validation(examples: Sequence[Example]) -> list[str]:

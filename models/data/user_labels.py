@@ -58,9 +58,19 @@ class UserData:
 
 def read_user_data(root: Path, chosen: Sequence[str] = ()) -> UserData:
     """`chosen` are the labels to use, each as `LABEL` or `LABEL=NAME`. With none, all are used."""
+    folder = open_label_folder(root)
+    splits = divide(folder, read_examples(folder, chosen))
+    return UserData(splits=splits, faults=folder.faults())
+
+
+def open_label_folder(root: Path) -> LabelFolder:
     if not root.is_dir():
         raise LeafscoutError(f"{root} is not a folder")
-    folder = LabelFolder(root)
+    return LabelFolder(root)
+
+
+def read_examples(folder: LabelFolder, chosen: Sequence[str] = ()) -> list[Example]:
+    """The photos that can be learnt from. The folder keeps a fault for all else."""
     listed_splits = read_split_lists(folder)
     boxed, singles = _labels_by_photo(folder)
     classes = _classes(folder, boxed, singles, chosen)
@@ -89,8 +99,7 @@ def read_user_data(root: Path, chosen: Sequence[str] = ()) -> UserData:
         )
 
     with ThreadPoolExecutor(DECODING_THREADS) as threads:
-        examples = list(filter(None, threads.map(example, folder.photos)))
-    return UserData(splits=divide(folder, examples), faults=folder.faults())
+        return list(filter(None, threads.map(example, folder.photos)))
 
 
 def _labels_by_photo(folder: LabelFolder) -> tuple[dict[Path, list[PhotoLabels]], dict[Path, str]]:

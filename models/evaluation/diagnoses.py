@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from models.arrays import Pixels
-from models.bundle.classes import HEALTHY
+from models.bundle.classes import HEALTHY, OTHER_CAUSE, WITHOUT_LESIONS
 from models.data.datasets import read_pixels
 from models.evaluation.answers import Answer, findings_of
 from models.evaluation.figure import Figure, mean
@@ -16,6 +16,8 @@ from models.pipeline.cropping import crop_leaf
 from models.pipeline.stages import Pipeline
 
 FOUND = "field, tomato, leaves found"
+FOUND_IN_FIELD_2 = "field-2, leaves found"
+LEAF_MINER = "leaf_miner"
 POOLED = "field, taiwan, canopy"
 FALSE_ALARMS = "Healthy leaves called diseased"
 MISSED_DISEASE = "Diseased leaves called healthy"
@@ -31,12 +33,27 @@ def top_1(data: str, answers: Sequence[Answer]) -> Figure:
     return mean("Top-1", data, ((each.photo, each.likeliest == each.label) for each in answers))
 
 
-def naming_figures(answers: Sequence[Answer]) -> Iterator[Figure]:
-    yield top_1(FOUND, answers)
-    yield mean("Diagnosed", FOUND, ((each.photo, bool(each.leaf.diagnosis)) for each in answers))
+def naming_figures(answers: Sequence[Answer], data: str = FOUND) -> Iterator[Figure]:
+    yield top_1(data, answers)
+    yield mean("Diagnosed", data, ((each.photo, bool(each.leaf.diagnosis)) for each in answers))
     named = [each for each in answers if each.leaf.diagnosis]
     right = ((each.photo, each.leaf.diagnosis == each.label) for each in named)
-    yield mean(RIGHT_WHEN_DIAGNOSED, FOUND, right)
+    yield mean(RIGHT_WHEN_DIAGNOSED, data, right)
+    sick = [each for each in answers if each.leaf.sick and each.label != HEALTHY]
+    listed = ((each.photo, each.label in each.leaf.candidates) for each in sick)
+    yield mean("True class among the candidates", data, listed)
+    yield mean("Candidates", data, ((each.photo, len(each.leaf.candidates)) for each in sick))
+    unknown = ((each.photo, OTHER_CAUSE in each.leaf.candidates) for each in sick)
+    yield mean("Said to fit no class", data, unknown)
+
+
+def leaf_miner_figures(data: str, answers: Sequence[Answer]) -> Iterator[Figure]:
+    """A grower who is told of a fungus or a bacterium buys a spray that cannot harm the insect."""
+    mined = [(each.photo, each.leaf.diagnosis) for each in answers if each.label == LEAF_MINER]
+    yield mean("Leaf miner named so", data, ((photo, name == LEAF_MINER) for photo, name in mined))
+    no_pathogens = (None, HEALTHY, LEAF_MINER, *WITHOUT_LESIONS)
+    misnamed = ((photo, name not in no_pathogens) for photo, name in mined)
+    yield mean("Leaf miner named as a fungus or bacterium", data, misnamed)
 
 
 def class_figures(data: str, answers: Sequence[Answer]) -> Iterator[Figure]:

@@ -9,6 +9,8 @@ from models.data.datasets import LabelledPhoto, read_class_folders, read_coco
 NOT_A_LEAF, NOT_TOMATO = "not_a_leaf", "not_tomato"
 OTHER_PLANT = "other:"
 """The prefix of a label for another plant's leaf."""
+FIELDS = ("field", "field-2")
+"""The sources of whole field photos."""
 
 
 def is_crop(label: str) -> bool:
@@ -42,7 +44,8 @@ def single_leaves_of(
 def reference_validation(data: Path) -> LabelledSet:
     """Lab leaves are left out: they are far easier than any field's."""
     singles = single_leaves_of(data, ("taiwan", "canopy"), "val")
-    return LabelledSet(photos=read_coco(data / "field/val.json"), singles=singles)
+    photos = [photo for source in FIELDS for photo in read_coco(data / source / "val.json")]
+    return LabelledSet(photos=photos, singles=singles)
 
 
 def is_reference(data: Path) -> bool:

@@ -24,6 +24,7 @@ class Evaluation:
 def evaluate(pipeline: Pipeline, data: Path, split: str) -> Evaluation:
     photos = read_coco(data / "field" / f"{split}.json")
     found, missed = answer_photos(pipeline, photos)
+    field_2, _ = answer_photos(pipeline, read_coco(data / "field-2" / f"{split}.json"))
     lab, taiwan, canopy = (
         answer_singles(pipeline, single_leaves_of(data, [source], split))
         for source in ("lab", "taiwan", "canopy")
@@ -34,6 +35,8 @@ def evaluate(pipeline: Pipeline, data: Path, split: str) -> Evaluation:
     figures = [
         *detection_figures(pipeline, photos, found, missed),
         *diagnoses.naming_figures(in_field),
+        *diagnoses.naming_figures(field_2, diagnoses.FOUND_IN_FIELD_2),
+        *diagnoses.leaf_miner_figures(diagnoses.FOUND_IN_FIELD_2, field_2),
         diagnoses.top_1("lab", lab),
         diagnoses.top_1("taiwan", taiwan),
         *diagnoses.error_figures(pooled),
@@ -43,7 +46,7 @@ def evaluate(pipeline: Pipeline, data: Path, split: str) -> Evaluation:
         *severity_figures(ratings),
         spot_figure(pipeline, data / f"evaluation-only/spots/{split}.json"),
     ]
-    answers = {"field": in_field, "lab": lab, "taiwan": taiwan}
+    answers = {"field": in_field, "field-2": field_2, "lab": lab, "taiwan": taiwan}
     return Evaluation(figures=figures, answers=answers, ratings=ratings)
 
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from models.bundle.backbones import HubBackbone
 from models.networks.dinov2 import Dinov2Trunk
-from models.networks.layers import Decoder, convolution, normalise
+from models.networks.layers import Decoder, convolution, embedding, normalise
 
 # The last two of DINOv2's twelve blocks add nothing on validation data.
 EXPERT_BLOCKS = (4, 9)
@@ -29,13 +29,16 @@ class ClassHead(nn.Module):
         )
         self.from_whole = nn.Sequential(nn.Dropout(0.5), nn.Linear(2 * WIDTH, classes + 1))
 
-    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits of each class and of being tomato, and the leaf's embedding."""
         tokens = (tokens - self.centre.to(tokens.dtype)) / self.spread.to(tokens.dtype)
         patches = self.patch(tokens[:, 1:])
-        pooled = self.attention(patches).softmax(1).transpose(1, 2) @ patches
+        attention = self.attention(patches).softmax(1)
+        pooled = attention.transpose(1, 2) @ patches
         whole = torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
         logits = (self.from_patches(pooled.flatten(1)) + 0.3 * self.from_whole(whole)).float()
-        return logits[:, :-1], logits[:, -1]
+        look = embedding(tokens[:, 0], tokens[:, 1:], attention.mean(2, keepdim=True))
+        return logits[:, :-1], logits[:, -1], look
 
 
 class MaskHead(nn.Module):
@@ -58,7 +61,7 @@ class MaskHead(nn.Module):
 
 
 class LeafExpert(nn.Module):
-    """Gives the same outputs as the segmenter. Only `heads` are in a bundle."""
+    """Gives the segmenter's outputs, and then an embedding. Only `heads` are in a bundle."""
 
     def __init__(self, backbone: HubBackbone, input_px: int, classes: int) -> None:
         super().__init__()
@@ -67,7 +70,7 @@ class LeafExpert(nn.Module):
         # Bundles store the heads' weights under these two keys.
         self.heads = nn.ModuleDict({"namer": self.class_head, "outliner": self.mask_head})
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         features = self.trunk(pixels)
-        classes, tomato = self.class_head(features[:, -1])
-        return classes, tomato, self.mask_head(pixels, features)
+        classes, tomato, look = self.class_head(features[:, -1])
+        return classes, tomato, self.mask_head(pixels, features), look

@@ -16,6 +16,11 @@ def normalise(pixels: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     return ((pixels.to(dtype) - mean) / deviation).permute(0, 3, 1, 2)
 
 
+def embedding(whole: Tensor, patches: Tensor, attention: Tensor) -> Tensor:
+    """What a leaf looks like: mostly the patches that a head attends to, and a little the rest."""
+    return ((attention * patches).sum(1) + 0.35 * whole).float()
+
+
 def convolution(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),

@@ -12,7 +12,7 @@ from torch.nn.functional import dropout, gelu
 
 from models.bundle.backbones import HubBackbone
 from models.networks.dinov2 import Dinov2Trunk
-from models.networks.layers import Backbone
+from models.networks.layers import Backbone, embedding
 
 EXAMINER_BLOCKS = (7, 11)
 
@@ -39,13 +39,15 @@ class ScreeningHead(nn.Module):
         self.from_patch = nn.Linear(width, width)
         self.vote = nn.Linear(width, 1)
 
-    def forward(self, whole: Tensor, patches: Tensor) -> Tensor:
-        patches = gelu(self.patch(patches) + self.position)
+    def forward(self, whole: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The four logits, and the leaf's embedding."""
+        patches = gelu(self.patch(features) + self.position)
         pooled = self.attention(patches).softmax(1).transpose(1, 2) @ patches
         context = self.context(torch.cat([pooled.flatten(1), whole], 1))
         votes = self.vote(gelu(self.from_patch(patches) + self.from_context(context)[:, None]))
         marked = votes.float().logsumexp(1) - math.log(len(self.position))
-        return torch.cat([self.kind(context).float(), marked], 1)
+        logits = torch.cat([self.kind(context).float(), marked], 1)
+        return logits, embedding(whole, features, votes.softmax(1))
 
 
 class LeafScreener(nn.Module):
@@ -58,9 +60,9 @@ class LeafScreener(nn.Module):
         patches: Tensor = self.backbone(pixels)[-1].flatten(2).transpose(1, 2)
         return patches
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         patches = self.patches(pixels)
-        return (self.head(patches.mean(1), patches),)
+        return self.head.forward(patches.mean(1), patches)
 
 
 class ExaminerHead(nn.Module):
@@ -79,12 +81,11 @@ class ExaminerHead(nn.Module):
         """By crop, token and channel, with the tapped blocks side by side."""
         return (features.transpose(1, 2).flatten(2) - self.centre) / self.spread
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.standardised(features)
         if self.training:  # With so few views, the head would otherwise learn them by heart.
             tokens = tokens * dropout(torch.ones_like(tokens[:, :1]), 0.25)
-        logits: Tensor = self.screening(tokens[:, 0], tokens[:, 1:])
-        return logits
+        return self.screening.forward(tokens[:, 0], tokens[:, 1:])
 
 
 class LeafExaminer(nn.Module):
@@ -96,5 +97,5 @@ class LeafExaminer(nn.Module):
         channels = len(EXAMINER_BLOCKS) * self.trunk.body.embed_dim
         self.heads = ExaminerHead(channels, self.trunk.body.patch_embed.num_patches)
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        return (self.heads(self.trunk(pixels)),)
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        return self.heads.forward(self.trunk(pixels))

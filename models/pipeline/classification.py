@@ -15,13 +15,13 @@ from models.pipeline.predictions import Prediction
 def classify(networks: Networks, by_photo: Sequence[Sequence[Prediction]]) -> None:
     manifest = networks.manifest
     leaves = [_likely_leaves(each, manifest) for each in by_photo]
-    _add_logits(networks, SEGMENTER, list(chain(*leaves)))
-    _add_logits(networks, "classifier", possibly_sick(chain(*leaves), manifest))
+    add_logits(networks, SEGMENTER, list(chain(*leaves)))
+    add_logits(networks, "classifier", possibly_sick(chain(*leaves), manifest))
     clearest = [leaf for each in leaves for leaf in _for_expert(each, manifest)]
-    _add_logits(networks, "expert", clearest)
+    add_logits(networks, "expert", clearest)
 
 
-def _add_logits(networks: Networks, role: Role, predictions: Sequence[Prediction]) -> None:
+def add_logits(networks: Networks, role: Role, predictions: Sequence[Prediction]) -> None:
     """A network gives class logits. Some add a logit of being tomato, and some then add masks."""
     for prediction, (classes, *others) in networks.run_on_crops(role, predictions):
         network = networks.manifest.networks[role]

@@ -60,12 +60,14 @@ def decide(
         evidence.sharpness > limits.pattern_sharpness_above
         or evidence.lesionless_neighbours > limits.pattern_neighbours_above
     )
-    if likeliest != HEALTHY and confidence >= limits.named_above:
-        if likeliest in manifest.without_lesions:
-            if has_pattern:
-                return Decision("diagnosed", confidence, likeliest)
-        elif has_lesions:
-            return Decision("diagnosed", confidence, likeliest, measured)
+    rated = measured if has_lesions else None
+    is_familiar = evidence.resemblance >= limits.resemblance_above
+    if likeliest != HEALTHY and confidence >= limits.named_above and is_familiar:
+        leaves_lesions = likeliest not in manifest.without_lesions
+        shows_it = has_lesions if leaves_lesions else has_pattern
+        # The networks that outline lesions were never shown a learnt class's.
+        if shows_it or likeliest in manifest.learnt_classes:
+            return Decision("diagnosed", confidence, likeliest, rated if leaves_lesions else None)
     if has_lesions or has_pattern:
-        return Decision("diseased", 1 - healthy, None, measured if has_lesions else None)
+        return Decision("diseased", 1 - healthy, None, rated)
     return Decision("uncertain", confidence)

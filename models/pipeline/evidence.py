@@ -16,7 +16,7 @@ FEW_NEIGHBOURS = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """All but `usable` and `sharpness` are probabilities."""
+    """All but `usable`, `sharpness` and `resemblance` are probabilities."""
 
     leaf: float
     readable: float
@@ -28,6 +28,8 @@ class Evidence:
     """That three other leaves of the photo are all healthy. It is high only if there are many."""
     lesionless_neighbours: float
     """That another leaf of the photo has a virus or mites."""
+    resemblance: float = 1
+    """To the known leaves of its likeliest disease. It is 1 where nothing can tell."""
 
     def sick_leaf(self, manifest: Manifest) -> float:
         """That the box holds a leaf, that it can be read, and that it is not healthy."""
@@ -56,6 +58,7 @@ def weigh(predictions: Sequence[Prediction], manifest: Manifest) -> list[Evidenc
     lesionless = classes[:, np.isin(manifest.classes, manifest.without_lesions)].sum(axis=1)
     lesionless_neighbours = _mean_of_others(lesionless, voters)
     healthy_neighbours = _mean_of_others(1 - marked, voters) ** 3 * _in_canopy(voters)
+    resemblances = _resemblances(predictions, classes, manifest)
     return [
         Evidence(
             leaf=float(leaf[at]),
@@ -66,6 +69,7 @@ def weigh(predictions: Sequence[Prediction], manifest: Manifest) -> list[Evidenc
             sharpness=prediction.measures["blurred"],
             healthy_neighbours=float(healthy_neighbours[at]),
             lesionless_neighbours=float(lesionless_neighbours[at]),
+            resemblance=float(resemblances[at]),
         )
         for at, prediction in enumerate(predictions)
     ]
@@ -80,6 +84,19 @@ def _marked(
     named = np.array([each.sick_logit(manifest) for each in predictions], np.float32)
     share = manifest.calibration.close_up_naming_weight * (1 - _in_canopy(is_leaf))
     return sigmoid(np.where(was_named, screened + share * (named - screened), screened))
+
+
+def _resemblances(predictions: Sequence[Prediction], classes: Floats, manifest: Manifest) -> Floats:
+    """Each leaf's own counts for half, and that of the photo's most familiar leaf for the rest."""
+    likeliest = np.where(np.array(manifest.classes) == HEALTHY, -1, classes).argmax(axis=1)
+    seen = [each.resemblance for each in predictions if each.resemblance is not None]
+    if not seen:
+        return np.ones(len(predictions), np.float32)
+    best = np.max(seen, axis=0)
+    own = [best if each.resemblance is None else each.resemblance for each in predictions]
+    pooled = (np.array(own) + best)[np.arange(len(own)), likeliest] / 2
+    widths_px = np.array([each.measures["leaves_too_small"] for each in predictions])
+    return np.where(widths_px >= manifest.calibration.resemblance_least_px, pooled, np.float32(1))
 
 
 def _in_canopy(voters: Mask) -> Floats:

@@ -8,14 +8,19 @@ import numpy as np
 from models.arrays import Floats, Pixels
 from models.bundle.manifest import Manifest, Role, role_in_words
 from models.photo.imaging import resize
+from models.pipeline.comparison import KnownLeaves
 from models.pipeline.predictions import Prediction
 from models.runtimes import Runtime
+
+GIVE_EMBEDDINGS = ("screener", "examiner", "expert")
+"""An embedding is the last of these networks' outputs."""
 
 
 @dataclass(frozen=True)
 class Networks:
     manifest: Manifest
     runtime: Runtime
+    known_leaves: KnownLeaves
 
     def run(self, role: Role, images: Sequence[Pixels]) -> list[tuple[Floats, ...]]:
         """The network's outputs for each image. The images have one size."""
@@ -33,4 +38,9 @@ class Networks:
             return []
         side_px = network.input_px
         crops = [resize(each.crop.pixels, side_px, side_px) for each in predictions]
-        return zip(predictions, self.run(role, crops), strict=True)
+        outputs = list(zip(predictions, self.run(role, crops), strict=True))
+        if role in GIVE_EMBEDDINGS:
+            for prediction, (*_, embedding) in outputs:
+                prediction.embeddings[role] = embedding
+            self.known_leaves.compare(role, predictions)
+        return outputs

@@ -9,6 +9,7 @@ import numpy as np
 
 from models.arrays import Floats, Pixels
 from models.bundle.classes import HEALTHY
+from models.bundle.lessons import SCREENING_LOGITS
 from models.bundle.manifest import Calibration, Manifest, Role
 from models.pipeline.cropping import Crop, crop_leaf
 from models.pipeline.detection import Detections
@@ -16,6 +17,8 @@ from models.pipeline.quality import is_usable, measure_quality
 
 # Stands for a question that none of a bundle's networks is asked.
 CERTAIN_LOGIT = 20.0
+# A learnt class starts this far below all the others together, and only its lessons raise it.
+LEARNT_CLASS_LOGIT = -5.0
 
 
 class Screening(NamedTuple):
@@ -41,11 +44,18 @@ class Prediction:
     mask_logits: dict[Role, Floats] = field(default_factory=dict)
     lesion_boxes: Detections | None = None
     """The lesion detector's candidates. The boxes are shares of the crop."""
+    embeddings: dict[Role, Floats] = field(default_factory=dict)
+    screening_shift: Floats = field(default_factory=lambda: np.zeros(SCREENING_LOGITS, np.float32))
+    class_shifts: dict[Role, Floats] = field(default_factory=dict)
+    """With `screening_shift`, what the bundle's lessons add to the logits."""
+    resemblance: Floats | None = None
+    """How like each class's known leaves it is. Only a leaf that the expert saw has it."""
 
     def classes(self, manifest: Manifest) -> Floats:
         if not self.class_logits:
             return np.zeros(len(manifest.classes), np.float32)
-        return _blend(self.class_logits, manifest.calibration)
+        logits = with_learnt_classes(_blend(self.class_logits, manifest.calibration), manifest)
+        return reduce(np.add, self.class_shifts.values(), logits)
 
     def masks(self, calibration: Calibration) -> Floats | None:
         """Logits of the blade and of its lesions."""
@@ -62,6 +72,9 @@ class Prediction:
         return float(np.logaddexp.reduce(logits[~healthy]) - logits[healthy][0])
 
     def screened(self, manifest: Manifest) -> Screening:
+        return Screening(*(self._screened_by_networks(manifest) + self.screening_shift).tolist())
+
+    def _screened_by_networks(self, manifest: Manifest) -> Screening:
         """The examiner overrules the screener, and alone decides what is tomato.
 
         A bundle with neither takes every box for a leaf, and asks its classifiers the rest.
@@ -77,6 +90,15 @@ class Prediction:
         if self.tomato_logits:
             tomato = float(_blend(self.tomato_logits, manifest.calibration))
         return Screening(CERTAIN_LOGIT, CERTAIN_LOGIT, tomato, self.sick_logit(manifest))
+
+
+def with_learnt_classes(logits: Floats, manifest: Manifest) -> Floats:
+    """Widens the networks' logits, of one leaf or of several, to all of the bundle's classes."""
+    if not manifest.learnt_classes:
+        return logits
+    sick = logits[..., np.array(manifest.trained_classes) != HEALTHY]
+    learnt = np.logaddexp.reduce(sick, axis=-1, keepdims=True) + np.float32(LEARNT_CLASS_LOGIT)
+    return np.concatenate([logits, *[learnt] * len(manifest.learnt_classes)], axis=-1)
 
 
 def _blend(logits: Mapping[Role, Floats], calibration: Calibration) -> Floats:

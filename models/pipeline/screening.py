@@ -7,19 +7,19 @@ import numpy as np
 from models.arrays import sigmoid
 from models.bundle.manifest import Role
 from models.pipeline.inference import Networks
-from models.pipeline.predictions import CERTAIN_LOGIT, Prediction, Screening
+from models.pipeline.predictions import Prediction, Screening
 
 
 def screen(networks: Networks, predictions: Sequence[Prediction], cropped: bool) -> None:
     """The screener sees every box. The examiner sees those that it cannot clear as healthy."""
     manifest = networks.manifest
-    _add_screenings(networks, "screener", predictions, cropped)
+    add_screenings(networks, "screener", predictions, cropped)
     in_doubt = [
         each
         for each in predictions
-        if healthy_probability(each.screened(manifest)) < manifest.calibration.cleared_above
+        if healthy_probability(each.screened(manifest)) <= manifest.calibration.cleared_above
     ]
-    _add_screenings(networks, "examiner", in_doubt, cropped)
+    add_screenings(networks, "examiner", in_doubt, cropped)
 
 
 def healthy_probability(screening: Screening) -> float:
@@ -27,11 +27,11 @@ def healthy_probability(screening: Screening) -> float:
     return float(sigmoid(np.array(screening, np.float32) * (1, 1, 1, -1)).prod())
 
 
-def _add_screenings(
+def add_screenings(
     networks: Networks, role: Role, predictions: Sequence[Prediction], cropped: bool
 ) -> None:
-    for prediction, (logits,) in networks.run_on_crops(role, predictions):
+    for prediction, (logits, _) in networks.run_on_crops(role, predictions):
         screening = Screening(*logits.tolist())
         if cropped:  # The user has said that the picture is one leaf.
-            screening = screening._replace(leaf=CERTAIN_LOGIT)
+            screening = screening._replace(leaf=np.inf)
         prediction.screenings[role] = screening

@@ -5,14 +5,16 @@ The stages, in order, each in the module of its name:
 1. `detection` finds boxes that may hold a leaf.
 2. `cropping` cuts them out of the full-size photo, and `quality` measures their light and focus.
 3. `screening` asks whether each is a readable tomato leaf with a mark on it.
-4. `classification` gives the leaves their class logits and masks.
+4. `classification` gives the leaves their class logits and masks. Here and in screening,
+   `comparison` sets each leaf beside those that the bundle knows, and applies its lessons.
 5. `evidence` weighs those logits with the logits of the photo's other leaves.
 6. `decision` gives each leaf its outcome, and `severity` measures its lesions.
+   `candidates` lists what a sick one may have.
 7. `blades` keeps a leaf once if several boxes outlined it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
@@ -28,6 +30,7 @@ from models.pipeline.assembly import choose_detector, choose_measurer
 from models.pipeline.blades import distinct_blades
 from models.pipeline.candidates import candidates
 from models.pipeline.classification import classify, possibly_sick
+from models.pipeline.comparison import KnownLeaves
 from models.pipeline.decision import decide
 from models.pipeline.detection import Detections
 from models.pipeline.evidence import Evidence, weigh
@@ -49,9 +52,12 @@ def whole_frame(pixels: Pixels) -> Detections:
 class Pipeline:
     bundle: Bundle
     runtime: Runtime
+    known_leaves: KnownLeaves | None = field(default=None, kw_only=True)
+    """Stands in for the bundle's own exemplars and lessons."""
 
     def __post_init__(self) -> None:
-        self.networks = Networks(self.bundle.manifest, self.runtime)
+        known_leaves = self.known_leaves or KnownLeaves.of(self.bundle)
+        self.networks = Networks(self.bundle.manifest, self.runtime, known_leaves)
         self.detector = choose_detector(self.networks)
         self.measurer = choose_measurer(self.networks)
 

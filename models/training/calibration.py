@@ -1,6 +1,9 @@
 """Chooses a bundle's temperature and thresholds on validation data."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
+from operator import contains
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +11,14 @@ import numpy as np
 from models.arrays import Floats
 from models.bundle.classes import HEALTHY
 from models.bundle.manifest import Calibration, ErrorRate, Manifest
-from models.data.datasets import read_coco, read_mask_pairs, read_pixels
+from models.data.datasets import LabelledPhoto, read_coco, read_mask_pairs, read_pixels
 from models.evaluation import diagnoses
 from models.evaluation.answers import answer_photos, answer_singles, predict_boxes, predict_singles
 from models.evaluation.detection import LOWEST_SCORE, leaf_hits
 from models.evaluation.metrics import Hits, concordance, precision_recall, score_hits
 from models.evaluation.sets import LabelledSet, is_crop
 from models.papers.evaluation import lesions_of, predict_lesions
+from models.pipeline.candidates import likely_diseases
 from models.pipeline.evidence import Evidence, weigh
 from models.pipeline.predictions import Prediction
 from models.pipeline.stages import Pipeline
@@ -24,7 +28,10 @@ FALSE_ALARMS = 0.03
 # Of all the sick leaves. It is about 5 % of those that are found and assessed.
 MISSED_DISEASE = 0.025
 OTHER_PLANTS_PASSED = 0.05
-RIGHT_WHEN_NAMED = 0.85
+RIGHT_WHEN_NAMED = 0.87
+CANDIDATES_HOLD_THE_CAUSE, MOST_MEAN_CANDIDATES = 0.93, 2.4
+KNOWN_DISEASE_CALLED_UNKNOWN = 0.03
+FEWEST_PHOTOS_OF_A_SOURCE = 30
 RECORDED = {
     diagnoses.FALSE_ALARMS: "healthy_called_diseased",
     diagnoses.MISSED_DISEASE: "diseased_called_healthy",
@@ -52,8 +59,7 @@ def calibrate(pipeline: Pipeline, validation: LabelledSet) -> Calibration:
     probabilities, labels = _probabilities(groups, manifest)
     healthy = probabilities[:, manifest.classes.index(HEALTHY)]
     photos = [photo for photo in validation.photos if photo.tomato]
-    named = _probabilities(whole if photos else groups, manifest)
-    thresholds = {"named_above": _named_above(*named, manifest)}
+    thresholds = _naming_thresholds(_by_source(validation.photos, whole) or [groups], manifest)
     if len(of_sick := healthy[labels != HEALTHY]):
         thresholds["healthy_above"] = max(0.3, np.quantile(of_sick, 1 - MISSED_DISEASE))
     if len(of_healthy := healthy[labels == HEALTHY]):
@@ -69,6 +75,52 @@ def calibrate(pipeline: Pipeline, validation: LabelledSet) -> Calibration:
         thresholds = canopy_thresholds(pipeline, manifest, validation.canopies, close_ups)
         manifest = manifest.calibrated(**_rounded(thresholds))
     return manifest.calibration
+
+
+def _by_source(photos: Sequence[LabelledPhoto], groups: Sequence[Group]) -> list[list[Group]]:
+    """The crop's photos, by the folder that holds them. A folder of a few is no source."""
+    by_folder = defaultdict(list)
+    for photo, group in zip(photos, groups, strict=True):
+        if photo.tomato:
+            by_folder[photo.path.parent].append(group)
+    sources = list(by_folder.values())
+    if all(len(each) >= FEWEST_PHOTOS_OF_A_SOURCE for each in sources):
+        return sources
+    return [list(chain(*sources))]
+
+
+def _naming_thresholds(sources: Sequence[Sequence[Group]], manifest: Manifest) -> dict[str, float]:
+    """Names and candidates must be safe on the hardest source, and not only on average."""
+    judged = [_probabilities(groups, manifest) for groups in sources]
+    thresholds = {
+        "named_above": max(_named_above(*each, manifest) for each in judged),
+        "candidate_above": min(_candidate_above(*each, manifest) for each in judged),
+    }
+    resemblances = [
+        each.resemblance
+        for each, label in _weighed(list(chain(*sources)), manifest)
+        if label != HEALTHY and each.resemblance < 1
+    ]
+    if resemblances:
+        thresholds["resemblance_above"] = float(
+            np.quantile(resemblances, KNOWN_DISEASE_CALLED_UNKNOWN)
+        )
+    return thresholds
+
+
+def _candidate_above(probabilities: Floats, labels: np.ndarray, manifest: Manifest) -> float:
+    """The highest at which the lists hold the true cause often enough, unless they grow long."""
+    sick = (labels != HEALTHY) & (probabilities[:, manifest.classes.index(HEALTHY)] < 0.5)
+    chosen = 0.3
+    for above in np.arange(chosen, 0.015, -0.005).tolist() if sick.any() else ():
+        trial = manifest.calibrated(candidate_above=above)
+        lists = [likely_diseases(each, trial) for each in probabilities[sick]]
+        if np.mean(list(map(len, lists))) > MOST_MEAN_CANDIDATES:
+            break
+        chosen = above
+        if np.mean(list(map(contains, lists, labels[sick]))) >= CANDIDATES_HOLD_THE_CAUSE:
+            break
+    return chosen
 
 
 def _rounded(thresholds: Mapping[str, float]) -> dict[str, float]:
@@ -91,6 +143,7 @@ def error_rates(pipeline: Pipeline, validation: LabelledSet) -> dict[str, ErrorR
 def lesion_above_by_severity(folder: Path, pipeline: Pipeline) -> float:
     pairs = read_mask_pairs(folder)
     predictions = predict_singles(pipeline, (read_pixels(path) for path, _, _ in pairs))
+    pipeline.measurer.detect_lesions(predictions)
     true = [100 * lesions.sum() / leaf.sum() for _, leaf, lesions in pairs]
 
     def agreement(above: float) -> float:

@@ -112,7 +112,7 @@ def canopy_scenes(data: Path, close_ups: SceneMaker) -> CanopyMaker:
                         leaflets.append(_trimmed(pixels, outline))
     sick_or_not = [
         _trimmed(leaf.pixels, leaf.outline)
-        for leaf in field_leaves(data)
+        for leaf in field_leaves(data, "field")
         if leaf.outline is not None and leaf.outline.sum() > 2000
     ]
     # Leaves of canopies are pasted too, but they are many and nearly all healthy.

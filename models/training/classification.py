@@ -8,18 +8,19 @@ from torch.nn import functional
 
 from models.bundle.classes import CLASSES
 from models.photo.imaging import resize
-from models.training.crops import CROP_PX, LeafSampler, mask_loss
+from models.training.crops import CROP_PX, LeafSampler, known_masks, mask_loss
 from models.training.device import tensor
 from models.training.leaves import Leaf
 
 BATCH = 32
 SEGMENTER_SHARES = {
-    "field": 29, "lab": 31, "taiwan": 7, "canopy": 5, "other plants": 13, "lesion-boxes": 2,
-    "coffee": 1.5, "grape": 0.5, "mixed": 2, "painted": 4, "drawn": 3, "clutter": 3,
+    "field": 25, "field-2": 14, "lab": 24, "taiwan": 8, "canopy": 4, "other plants": 10,
+    "lesion-boxes": 2, "coffee": 1, "grape": 0.5, "mixed": 1.5, "painted": 4, "drawn": 3,
+    "clutter": 2,
 }  # fmt: skip
 CLASSIFIER_SHARES = {
-    "field": 31, "lab": 35, "taiwan": 9, "canopy": 6, "other plants": 13, "lesion-boxes": 1,
-    "painted": 1, "drawn": 2, "clutter": 2,
+    "field": 27, "field-2": 17, "lab": 25, "taiwan": 11, "canopy": 4, "other plants": 11,
+    "lesion-boxes": 1, "painted": 1, "drawn": 2, "clutter": 1,
 }  # fmt: skip
 
 
@@ -31,7 +32,7 @@ class SegmenterLoss:
         leaves, crops, masks = self.sampler.draw(rng, BATCH)
         class_logits, tomato_logits, mask_logits = network(crops)
         class_loss = classification_loss(leaves, CLASSES, class_logits, tomato_logits)
-        return class_loss + 0.7 * mask_loss(mask_logits, masks, leaves)
+        return class_loss + 0.7 * mask_loss(mask_logits, masks, known_masks(leaves))
 
 
 class ClassifierLoss:

@@ -95,9 +95,13 @@ class LeafSampler:
         return crop, masks
 
 
-def mask_loss(logits: Tensor, masks: Tensor, leaves: Sequence[Leaf]) -> Tensor:
-    """Cross-entropy and Dice, only for the masks that a leaf's source has."""
-    known = tensor([[leaf.outline is not None, leaf.lesions is not None] for leaf in leaves])
+def known_masks(leaves: Sequence[Leaf]) -> Tensor:
+    """Whether each leaf's source has its outline, and its lesions."""
+    return tensor([[leaf.outline is not None, leaf.lesions is not None] for leaf in leaves])
+
+
+def mask_loss(logits: Tensor, masks: Tensor, known: Tensor) -> Tensor:
+    """Cross-entropy and Dice, only for the masks that are known."""
     entropy = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none")
     probabilities = logits.sigmoid()
     dice = 1 - (2 * (probabilities * masks).sum((2, 3)) + 30) / (

@@ -38,7 +38,6 @@ POSSIBLE_CLASSES = {
     "other:squash_powdery_mildew_leaf": ("powdery_mildew",),
     "virus_unspecified": ("mosaic_virus", "yellow_leaf_curl_virus"),
     "not_a_leaf": CLASSES,
-    "leaf_miner": SPOTTED,
 }
 
 
@@ -55,6 +54,8 @@ class Leaf:
     """Like `tomato` and `outline`, None where it is not known."""
     sight: Sight | None = None
     """What its picture shows, which can be less than its class says."""
+    origin: tuple[Path, int] | None = None
+    """Its photo, and the number of its published box."""
 
     @property
     def can_be_pasted(self) -> bool:
@@ -68,7 +69,8 @@ class Leaf:
 
 def gather_leaves(data: Path) -> list[Leaf]:
     leaves = [
-        *field_leaves(data),
+        *field_leaves(data, "field"),
+        *field_leaves(data, "field-2"),
         *folder_leaves(data),
         *_masked(data),
         *_boxed(data),
@@ -87,7 +89,7 @@ def _possible_classes(label: str) -> tuple[str, ...]:
     return POSSIBLE_CLASSES.get(label, SPOTTED if sick else (HEALTHY,))
 
 
-def field_leaves(data: Path, source: str = "field") -> list[Leaf]:
+def field_leaves(data: Path, source: str) -> list[Leaf]:
     leaves = []
     for photo in read_coco(data / source / "train.json"):
         pixels = read_pixels(photo.path)
@@ -96,7 +98,13 @@ def field_leaves(data: Path, source: str = "field") -> list[Leaf]:
             if (box[2:] - box[:2]).min() >= 20:
                 leaf = cut_out(source if photo.tomato else "other plants", pixels, box, polygons)
                 leaf.classes, leaf.tomato = _possible_classes(label), photo.tomato
-                leaf.sight = sight_of_published(photo.path, number)
+                leaf.origin, leaf.sight = (
+                    (photo.path, number),
+                    sight_of_published(photo.path, number),
+                )
+                if leaf.sight == Sight.NO_MARK and leaf.classes[0] in SPOTTED:
+                    # People gave a photo's disease to all its leaves, even those that show nothing.
+                    leaf.classes = (HEALTHY, *leaf.classes)
                 leaves.append(leaf)
     return leaves
 
@@ -146,6 +154,7 @@ def folder_leaves(data: Path) -> list[Leaf]:
                     box=whole_box(pixels),
                     classes=_possible_classes(label),
                     tomato=label != "not_a_leaf",
+                    origin=(path, 0),
                     outline=fill_outline(outlines[path], pixels.shape)
                     if path in outlines
                     else None,

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 from models.arrays import Pixels
 from models.bundle.backbones import DINOV2_BASE, DINOV2_SMALL
@@ -10,7 +11,7 @@ from models.bundle.classes import CLASSES, WITHOUT_LESIONS
 from models.bundle.manifest import Calibration, Manifest, Network, Role
 from models.bundle.weights import save_network
 from models.evaluation.canopies import read_canopies
-from models.evaluation.sets import reference_validation
+from models.evaluation.sets import FIELDS, reference_validation
 from models.networks.classifier import LeafClassifier
 from models.networks.detector import LeafDetector
 from models.networks.expert import LeafExpert
@@ -21,16 +22,20 @@ from models.training.canopy_scenes import canopy_scenes
 from models.training.classification import ClassifierLoss, SegmenterLoss
 from models.training.crops import CROP_PX
 from models.training.detector import DetectorLoss
+from models.training.exemplars import EXEMPLAR_SHARES
 from models.training.expert import (
     CLASS_HEAD_SHARES,
+    IN_A_CANOPY,
     VIEWS_PER_LEAF,
     ClassHeadLoss,
     MaskHeadLoss,
     Views,
 )
 from models.training.features import FeatureCache
+from models.training.imitation import ImitationLoss
 from models.training.leaves import Leaf, gather_leaves
 from models.training.loop import fit
+from models.training.rated_leaves import clean_foliage, rated_leaves
 from models.training.run import Run, describe
 from models.training.scenes import SIDE_PX, reference_scenes
 from models.training.screening import DistillationLoss, ExaminerLoss, Student, standardise
@@ -64,7 +69,7 @@ TRAINED_ON = (
     "Tomato Detection (MakeML), CC0",
     "Tomato plants outdoors (Sriram Mahendran), MIT",
     "Plant factory photos (Wu et al. 2023), CC BY 4.0",
-    "Model-labelled outlines (SAM 2.1), lesion masks (DINOv2 teacher), further boxes and marks",
+    "Model-labelled outlines (SAM 2.1), lesion masks (DINOv2 teacher), boxes, marks and severities",
     "Rendered leaves, lesions and fruit",
 )
 # These are not searched by each run. docs/models.md compares the main ones with alternatives.
@@ -73,16 +78,19 @@ SETTLED = Calibration(
     tomato_canopy_logit=2,
     close_up_naming_weight=0.3,
     second_opinion_above=0.5,
+    expert_lesion_bias=0,
+    ensemble_weight=0.75,
     least_severity_pct=0.1,
 )
 
 
 def train_default(run: Run) -> None:
     """Train what `run.out` has no finished checkpoint for, and write the bundles there."""
-    for stage in (train_detector, train_screening, train_segmenter, train_classifier, train_expert):
-        stage(run)
-    for with_dinov2 in (True, False):
-        write_bundle(run, with_dinov2)
+    train_detector(run)
+    train_screening(run)
+    train_classifier(run)
+    train_expert(run, train_segmenter(run))
+    write_bundles(run)
 
 
 def train_detector(run: Run) -> None:
@@ -144,7 +152,7 @@ def train_screening(run: Run) -> None:
     save_network(screener, run.out / "screener.safetensors")
 
 
-def train_segmenter(run: Run) -> None:
+def train_segmenter(run: Run) -> LeafSegmenter:
     def taught_loss() -> SegmenterLoss:
         leaves, teaching = gather_leaves(run.data), run.begin("teacher", 500, 3e-3)
         teacher = MaskTeacher()
@@ -155,7 +163,7 @@ def train_segmenter(run: Run) -> None:
     schedule = run.begin("segmenter", 3600, 1.5e-3)
     segmenter = LeafSegmenter(BACKBONE, len(CLASSES), pretrained=True)
     fit(segmenter, taught_loss, schedule)
-    save_network(segmenter, run.out / "reader.safetensors")
+    return segmenter
 
 
 def train_classifier(run: Run) -> None:
@@ -165,26 +173,54 @@ def train_classifier(run: Run) -> None:
     save_network(classifier, run.out / "classifier.safetensors")
 
 
-def train_expert(run: Run) -> None:
-    schedule = run.begin("class-head", 2000, 1e-3)
+def train_expert(run: Run, segmenter: LeafSegmenter) -> None:
+    """The segmenter then finishes its training on the expert's masks."""
+    schedule = run.begin("class-head", 4000, 1e-3)
     expert = LeafExpert(EXPERT_BACKBONE, CROP_PX, len(CLASSES))
+
+    leaves = cache(lambda: gather_leaves(run.data))
+
+    def views_of(some: list[Leaf], name: str) -> Views:
+        folder = run.checkpoints / name
+        return Views(some, VIEWS_PER_LEAF, expert.trunk, folder, run.seed, min(run.length, 1))
 
     @cache
     def views() -> Views:
-        leaves, folder = gather_leaves(run.data), run.checkpoints / "features"
-        return Views(leaves, VIEWS_PER_LEAF, expert.trunk, folder, run.seed, min(run.length, 1))
+        clear = (each for each in leaves() if each.source in FIELDS and each.clarity > 0.7)
+        from_afar = [replace(each, source=IN_A_CANOPY) for each in clear]
+        return views_of(leaves() + from_afar, "features")
+
+    @cache
+    def rated_views() -> Views:
+        rated = rated_leaves(run.data, leaves(), first_round)
+        return views_of(rated + clean_foliage(run.data), "rated-features")
 
     class_head, mask_head = expert.class_head, expert.mask_head
     fit(
         class_head, lambda: ClassHeadLoss(views(), class_head, CLASS_HEAD_SHARES, CLASSES), schedule
     )
     fit(mask_head, lambda: MaskHeadLoss(views()), run.begin("mask-head", 1500, 3e-3))
+    first_round, schedule = deepcopy(expert), run.begin("mask-head-rated", 1200, 2e-3)
+    fit(mask_head, lambda: MaskHeadLoss(views(), rated_views()), schedule)
     save_network(expert, run.out / "expert.safetensors")
 
+    schedule = run.begin("segmenter-again", 1000, 1e-3)
+    fit(segmenter, lambda: ImitationLoss(mask_head, views(), rated_views()), schedule)
+    save_network(segmenter, run.out / "reader.safetensors")
 
-def write_bundle(run: Run, with_dinov2: bool) -> None:
-    """The bundle with no examiner and no expert shares the weights, from the subfolder `fast`."""
-    folder = run.out if with_dinov2 else run.out / "fast"
+
+def write_bundles(run: Run) -> None:
+    """The bundle with no examiner and no expert shares the files, from the subfolder `fast`."""
+    leaves = gather_leaves(run.data) + clean_foliage(run.data)
+    default = run.with_exemplars(describe_bundle(run, with_dinov2=True), leaves, EXEMPLAR_SHARES)
+    fast = describe_bundle(run, with_dinov2=False)
+    calibrate_bundle(run, run.out, default)
+    calibrate_bundle(
+        run, run.out / "fast", fast.model_copy(update={"supplements": default.supplements})
+    )
+
+
+def describe_bundle(run: Run, with_dinov2: bool) -> Manifest:
     networks: dict[Role, Network] = {
         "detector": describe(run.out, "detector", "anchor_free", SIDE_PX, BACKBONE),
         "screener": describe(run.out, "screener", "screener", SCREENER_PX, BACKBONE),
@@ -196,8 +232,8 @@ def write_bundle(run: Run, with_dinov2: bool) -> None:
             run.out, "examiner", "examiner", VIEW_PX, EXAMINER_BACKBONE.name
         )
         networks["expert"] = describe(run.out, "expert", "expert", CROP_PX, EXPERT_BACKBONE.name)
-    manifest = Manifest(
-        name=folder.resolve().name,
+    return Manifest(
+        name=run.out.resolve().name if with_dinov2 else "fast",
         classes=CLASSES,
         without_lesions=WITHOUT_LESIONS,
         networks=networks,
@@ -205,6 +241,9 @@ def write_bundle(run: Run, with_dinov2: bool) -> None:
         trained_on=TRAINED_ON,
         command=run.command,
     )
+
+
+def calibrate_bundle(run: Run, folder: Path, manifest: Manifest) -> None:
     lesion_above = partial(lesion_above_by_severity, run.data / "evaluation-only/severity/val")
     validation = replace(reference_validation(run.data), canopies=read_canopies(run.data, "val"))
     run.finish(folder, manifest, validation, lesion_above)

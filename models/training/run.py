@@ -1,7 +1,7 @@
 """A training run's folder: its checkpoints, its weights and, in the end, its manifest."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,6 +22,8 @@ from models.pipeline.stages import Pipeline
 from models.runtimes import Device, open_runtime
 from models.training.calibration import calibrate, error_rates
 from models.training.device import select_device
+from models.training.exemplars import write_exemplars
+from models.training.leaves import Leaf
 from models.training.loop import Schedule
 
 
@@ -74,6 +76,13 @@ class Run:
         """A pipeline for the weights so far. It writes no manifest, so this is no bundle yet."""
         bundle = Bundle(id="unfinished", folder=folder.resolve(), manifest=manifest)
         return Pipeline(bundle, open_runtime(bundle, self.device, self.cache))
+
+    def with_exemplars(
+        self, manifest: Manifest, leaves: Sequence[Leaf], shares: Mapping[str, float]
+    ) -> Manifest:
+        path = self.out / "exemplars.safetensors"
+        write_exemplars(self.open(self.out, manifest), leaves, shares, min(self.length, 1), path)
+        return manifest.model_copy(update={"supplements": {"exemplars": file_sha256(path)}})
 
     def finish(
         self,

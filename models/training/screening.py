@@ -58,7 +58,7 @@ class ExaminerLoss:
 
     def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
         chosen = rng.integers(len(self.targets), size=BATCH).tolist()
-        return screening_loss(network(self.features(chosen)), tensor(self.targets[chosen]))
+        return screening_loss(network(self.features(chosen))[0], tensor(self.targets[chosen]))
 
 
 def standardise(head: ExaminerHead, features: FeatureCache, views: int) -> None:
@@ -109,7 +109,7 @@ class DistillationLoss:
         for start in range(0, len(views), BATCH):
             batch = features(range(start, min(start + BATCH, len(views)))).float()
             tokens = examiner.standardised(batch)
-            answers.append(examiner(batch).sigmoid())
+            answers.append(examiner(batch)[0].sigmoid())
             summaries.append(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))
         self.summaries = torch.cat(summaries)
         self.summaries = (self.summaries - self.summaries.mean(0)) / self.summaries.std(0)
@@ -123,4 +123,4 @@ class DistillationLoss:
         whole = patches.mean(1)
         imitation = functional.mse_loss(network.imitation(whole).float(), self.summaries[chosen])
         targets = tensor(self.labels.targets[chosen])
-        return screening_loss(network.head(whole, patches), targets) + 3 * imitation
+        return screening_loss(network.head(whole, patches)[0], targets) + 3 * imitation

@@ -11,7 +11,7 @@ from models.data.datasets import read_pixels
 from models.data.model_labels import Sight, read_model_labels
 from models.render.lesions import EARLY_LOOKS, LOOKS, paint_lesions
 from models.training.augment import pick
-from models.training.leaves import Leaf, cut_out, field_leaves, gather_leaves
+from models.training.leaves import Leaf, cut_out, gather_leaves
 
 PAINTED_IN_CANOPIES = 700
 EARLY_MARKS_PER_LEAF = 3
@@ -20,8 +20,9 @@ LEAST_BLADE_FOR_EARLY_MARKS_PX = 5000
 
 def close_up_leaves(data: Path) -> list[Leaf]:
     """The leaves that people labelled, and the rendered ones."""
-    leaves = (*gather_leaves(data), *field_leaves(data, "field-2"))
-    return [replace(leaf, sight=leaf.sight or _sight_by_class(leaf)) for leaf in leaves]
+    return [
+        replace(leaf, sight=leaf.sight or _sight_by_class(leaf)) for leaf in gather_leaves(data)
+    ]
 
 
 def leaves_to_paste(leaves: Sequence[Leaf]) -> list[Leaf]:

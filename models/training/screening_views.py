@@ -48,11 +48,13 @@ def draw_views(
     wanted = np.array([views_per_leaf.get(leaf.source, 0) * _worth(leaf) for leaf in leaves])
     wanted *= max(share, FEWEST_VIEWS / wanted.sum())
     chosen = repeated(rng, wanted)
-    grounds = [
-        leaf.pixels for leaf in leaves if leaf.sight == Sight.NO_MARK and leaf.source != "lab"
-    ]
-    shown = [leaves[at] for at in chosen]
-    return shown, [_view(rng, leaf, grounds) for leaf in shown]
+    shown, grounds = [leaves[at] for at in chosen], grounds_among(leaves)
+    return shown, [canopy_view(rng, leaf, grounds) for leaf in shown]
+
+
+def grounds_among(leaves: Sequence[Leaf]) -> list[Pixels]:
+    """Clean foliage, on which other leaves can be pasted."""
+    return [leaf.pixels for leaf in leaves if leaf.sight == Sight.NO_MARK and leaf.source != "lab"]
 
 
 def _worth(leaf: Leaf) -> float:
@@ -64,9 +66,11 @@ def _worth(leaf: Leaf) -> float:
     return 0.5
 
 
-def _view(rng: np.random.Generator, leaf: Leaf, grounds: Sequence[Pixels]) -> Pixels:
+def canopy_view(
+    rng: np.random.Generator, leaf: Leaf, grounds: Sequence[Pixels], far_share: float = FAR_SHARE
+) -> Pixels:
     pixels, box = leaf.pixels, leaf.box
-    far = rng.random() < FAR_SHARE or leaf.source == "pasted"
+    far = rng.random() < far_share or leaf.source == "pasted"
     if leaf.source == "early marks":  # From afar, they could not be seen.
         far = False
     pasted_share = 1 if leaf.source == "pasted" else PASTED_SHARE * (2 if far else 0.3)

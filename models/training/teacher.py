@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from models.bundle.backbones import DINOV2_SMALL
 from models.networks.hub import verified_backbone
 from models.networks.layers import Decoder, convolution, normalise
-from models.training.crops import CROP_PX, LeafSampler, mask_loss
+from models.training.crops import CROP_PX, LeafSampler, known_masks, mask_loss
 from models.training.device import frozen_dtype, mixed_precision, tensor
 from models.training.leaves import SPOTTED, Leaf
 
@@ -64,7 +64,7 @@ class TeacherLoss:
 
     def __call__(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
         leaves, crops, masks = self.sampler.draw(rng, BATCH)
-        return mask_loss(network(crops), masks, leaves)
+        return mask_loss(network(crops), masks, known_masks(leaves))
 
 
 @torch.no_grad()
@@ -73,7 +73,7 @@ def complete_masks(teacher: MaskTeacher, leaves: Sequence[Leaf]) -> None:
     lacking = [
         leaf
         for leaf in leaves
-        if leaf.source in ("lab", "field", "taiwan") and leaf.classes[0] in SPOTTED
+        if leaf.source in ("lab", "field", "field-2", "taiwan") and leaf.classes[0] in SPOTTED
     ]
     for start in range(0, len(lacking), BATCH):
         batch = lacking[start : start + BATCH]

@@ -12,7 +12,7 @@ from torch import nn
 
 from models.arrays import Floats, Pixels
 from models.boxes import whole_box
-from models.bundle.classes import HEALTHY, WITHOUT_LESIONS
+from models.bundle.classes import HEALTHY, leaves_no_lesions
 from models.bundle.manifest import SEGMENTER, Bundle, Manifest, Role, file_sha256, weights_in
 from models.bundle.weights import load_for_classes, save_network
 from models.data.datasets import LabelledPhoto, read_pixels
@@ -82,7 +82,10 @@ def fine_tune(run: Run, base: Bundle, data: UserData) -> Pipeline:
         photos=[_with_labels_in(photo, classes) for photo in validation.photos],
         singles=[each for each in validation.singles if each[1] in classes or not is_crop(each[1])],
     )
-    return run.finish(run.out, _manifest(run, base, classes), known)
+    manifest = _manifest(run, base, classes)
+    if manifest.embedding_roles:
+        manifest = run.with_exemplars(manifest, leaves(), SHARES)
+    return run.finish(run.out, manifest, known)
 
 
 def _tune_screening(run: Run, base: Bundle, leaves: Callable[[], list[Leaf]]) -> None:
@@ -144,14 +147,13 @@ def _manifest(run: Run, base: Bundle, classes: tuple[str, ...]) -> Manifest:
         # The segmenter has not learnt the new classes, so only its masks are used.
         other = base.manifest.classes_of(role) if role == SEGMENTER else None
         networks[role] = old.model_copy(update={"sha256": sha256, "other_classes": other})
-    lesionless = (*WITHOUT_LESIONS, *base.manifest.without_lesions)
     return Manifest(
         name=run.out.resolve().name,
         classes=classes,
         without_lesions=tuple(
             name
             for name in classes
-            if name in lesionless or {"virus", "mite", "mites"} & set(name.split("_"))
+            if name in base.manifest.without_lesions or leaves_no_lesions(name)
         ),
         networks=networks,
         calibration=base.manifest.calibration.model_copy(update={"tomato_above": 0.3}),

@@ -14,7 +14,9 @@ from models.photo.files import PHOTO_SUFFIXES
 from models.training import (
     classification,
     detector,
+    exemplars,
     expert,
+    imitation,
     loop,
     screening,
     screening_views,
@@ -95,10 +97,20 @@ def few_images_of(coco, count):
 @pytest.fixture
 def command(monkeypatch):
     """Runs a command in this process, which has imported PyTorch, with batches of two."""
-    for module in (classification, detector, screening, teacher, classifiers, rcnn, yolo):
+    for module in (
+        classification,
+        detector,
+        imitation,
+        screening,
+        teacher,
+        classifiers,
+        rcnn,
+        yolo,
+    ):
         monkeypatch.setattr(module, "BATCH", 2)
     for module in (expert, screening_views):
         monkeypatch.setattr(module, "FEWEST_VIEWS", 4)
+    monkeypatch.setattr(exemplars, "FEWEST_EXEMPLARS", 4)
 
     def run(*arguments):
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

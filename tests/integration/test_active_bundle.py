@@ -100,12 +100,23 @@ def test_fast_only_stands_in_until_default_can_be_downloaded(
     assert arrive(services) == open_bundle("default").id
 
 
+def test_a_later_releases_stand_in_gives_way_even_if_it_followed_another(
+    services, earlier, monkeypatch
+):
+    publish(services, open_bundle("paper"))
+    monkeypatch.setitem(SUPERSEDED, old := earlier("fast"), "fast")
+    with services.database.begin() as connection:
+        bundles.activate(connection, old, chosen=False)
+    assert arrive(services) == open_bundle("default").id
+
+
 def test_a_fast_that_was_chosen_in_an_earlier_release_becomes_todays_fast(
     services, earlier, monkeypatch
 ):
     monkeypatch.setattr("worker.jobs.bundles.RETRY_UPGRADE_AFTER_S", 0)
     publish(services, open_bundle("paper"))
     monkeypatch.setitem(SUPERSEDED, old := earlier("fast"), "fast")
+    monkeypatch.setattr("worker.jobs.bundles.FAST_BEFORE_0_3", [old])
     with services.database.begin() as connection:
         bundles.activate(connection, old, chosen=False)
     assert [arrive(services), arrive(services)] == [open_bundle("fast").id] * 2

@@ -10,7 +10,7 @@ from models.photo.metadata import Metadata
 from reports import charts
 from reports.sections import read_section, read_standings
 from tests.support.records import leaf, on_day, review, site, store
-from tests.support.reports import field_part, part, report_of, words_of
+from tests.support.report_pages import field_part, part, report_of, words_of
 
 FIRST_DAY = date(2026, 7, 1)
 

@@ -9,7 +9,7 @@ from db import fields
 from reports.labels import Box
 from tests.support.browser import open_browser
 from tests.support.records import leaf, on_day, site, store
-from tests.support.reports import report_of
+from tests.support.report_pages import report_of
 
 BOXES = (
     "all => all.map(e => e.getBoundingClientRect()).map(b => [b.left, b.top, b.right, b.bottom])"

@@ -9,6 +9,7 @@ from hypothesis.extra.numpy import arrays
 from models.bundle.classes import CLASSES, WITHOUT_LESIONS
 from models.bundle.manifest import Calibration, open_bundle
 from models.pipeline.blades import distinct_blades
+from models.pipeline.candidates import candidates
 from models.pipeline.cropping import Crop
 from models.pipeline.decision import decide
 from models.pipeline.evidence import Evidence, class_probabilities, weigh
@@ -21,6 +22,8 @@ STRICT = Calibration(
     healthy_context_weight=0.2,
     diseased_above=0.8,
     named_above=0.6,
+    resemblance_above=0.3,
+    candidate_above=0.1,
     context_weight=3,
     tomato_context_weight=0.7,
     tomato_canopy_logit=2,
@@ -38,6 +41,7 @@ CLEAR_LEAF = Evidence(
     lesionless_neighbours=0,
 )
 BLURRED = {"sharpness": 0.1}
+UNFAMILIAR = {"resemblance": 0.1}
 
 
 def likely(**named):
@@ -84,6 +88,8 @@ def decided(classes, severity_pct, **evidence):
         (likely(mosaic_virus=1), 0, {}, "diagnosed", "mosaic_virus"),
         (likely(mosaic_virus=1), 0, BLURRED, "uncertain", None),
         (likely(mosaic_virus=1), 8, BLURRED, "diseased", None),
+        # However sure the networks are, damage that is like nothing they know gets no name.
+        (likely(leaf_mold=1), 8, UNFAMILIAR, "diseased", None),
         (
             likely(mosaic_virus=1),
             0,
@@ -96,6 +102,25 @@ def decided(classes, severity_pct, **evidence):
 def test_a_leafs_outcome(classes, severity_pct, evidence, outcome, diagnosis):
     decision = decided(classes, severity_pct, **evidence)
     assert (decision.outcome, decision.diagnosis) == (outcome, diagnosis)
+
+
+@pytest.mark.parametrize(
+    ("classes", "evidence", "listed"),
+    [
+        (likely(healthy=0.9, leaf_mold=0.1), {}, []),
+        (likely(healthy=0.5, leaf_mold=0.5), {}, []),
+        (likely(leaf_miner=0.95, leaf_mold=0.05), {}, ["leaf_miner"]),
+        (
+            likely(healthy=0.15, bacterial_spot=0.35, septoria_leaf_spot=0.45, leaf_mold=0.05),
+            {},
+            ["septoria_leaf_spot", "bacterial_spot"],
+        ),
+        (likely(leaf_mold=1), UNFAMILIAR, ["other_cause", "leaf_mold"]),
+    ],
+)
+def test_a_sick_leaf_lists_its_likeliest_causes(classes, evidence, listed):
+    weighed = replace(CLEAR_LEAF, classes=classes, **evidence)
+    assert candidates(decided(classes, 8, **evidence), weighed, MANIFEST) == listed
 
 
 def test_what_is_no_leaf_is_dropped_however_sick_it_looks():
@@ -168,6 +193,23 @@ def test_the_networks_that_name_diseases_are_heard_only_in_a_close_up(leaves, is
     )
     classes = weigh([prediction] * leaves, MANIFEST)[0].classes
     assert (classes[CLASSES.index("healthy")] > STRICT.healthy_above) == is_healthy
+
+
+def test_only_a_large_leaf_can_be_said_to_fit_no_class():
+    def sick_leaf(width_px, resemblance):
+        return Prediction(
+            crop=None,
+            score=1,
+            measures={"blurred": 1, "leaves_too_small": width_px},
+            usable=True,
+            screenings={"screener": Screening(leaf=5, readable=5, tomato=5, marked=5)},
+            class_logits={"reader": 6 * likely(leaf_mold=1)},
+            resemblance=resemblance,
+        )
+
+    strange = likely(leaf_mold=0.1)
+    leaves = [sick_leaf(300, strange), sick_leaf(300, None), sick_leaf(80, strange)]
+    assert [each.resemblance for each in weigh(leaves, MANIFEST)] == pytest.approx([0.1, 0.1, 1])
 
 
 def test_a_leaf_that_no_network_named_keeps_its_screening():

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.bundle.manifest import open_bundle
-from models.data.datasets import read_coco
 from models.papers.eca import EcaClassifier
 from models.papers.enhancements import ENVIRONMENTS
 from models.papers.framing import frame, unframe
+from models.papers.training.boxed_leaves import boxed_by_people
 from models.papers.training.yolo import WINDOW_PX, YoloLoss, cluster_anchors
 from models.papers.yolo import LesionYolo
 from models.pipeline.detection import Detections
@@ -52,7 +52,7 @@ def test_anchors_settle_on_the_sizes_in_the_data():
 
 def test_the_output_that_answers_for_a_lesion_lies_on_it(data):
     network = LesionYolo().eval()
-    loss = YoloLoss(read_coco(data / "lesion-boxes/train.json")[:40], network, False, True)
+    loss = YoloLoss(boxed_by_people(data)[:40], network, False, True)
     lesions = np.array([[30, 150, 38, 156], [140, 20, 190, 60]], np.float32)
     cells, owners = loss._answering(lesions)
     boxes = network(torch.zeros(1, WINDOW_PX, WINDOW_PX, 3))[1][0, cells].detach().numpy()

@@ -131,7 +131,7 @@ def _located_stops(connection: Connection, chosen: Selection) -> list[Stop]:
             raise LeafscoutError(words)
         print(f"{words}.", file=sys.stderr)
     if not found:
-        print("There are no stops, since no disease was found.", file=sys.stderr)
+        print("There are no stops, since no alert or survey points to a disease.", file=sys.stderr)
     return found
 
 

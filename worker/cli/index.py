@@ -53,6 +53,10 @@ COMMANDS = {
     "serve": ("serve", "Serve the pages, and take upload events and requests over HTTP."),
     "people": ("people", "List, add and remove the people who may use the pages."),
     "beat": ("serve", "Run the scheduled scans, write the morning report and send alerts."),
+    "learn": (
+        "learn",
+        "Adapt a bundle to your reviewed leaves in minutes, and measure it against the old one.",
+    ),
     "train": (
         "train",
         "Fine-tune a bundle on your photos, and choose its thresholds on the validation split.",

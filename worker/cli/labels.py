@@ -17,7 +17,7 @@ PRINTED_FAULTS = 15
 
 def read_labels(folder: Path, chosen: Sequence[str]) -> UserData:
     data = read_user_data(folder, chosen)
-    for line in _description(data, data.faults[:PRINTED_FAULTS]):
+    for line in _description(data, PRINTED_FAULTS):
         print(line, file=sys.stderr)
     _require_leaves(folder, data)
     return data
@@ -30,7 +30,7 @@ def check_labels(folder: Path, chosen: Sequence[str], as_json: bool) -> None:
         faults = [*data.faults, obstacle] if obstacle else data.faults
         print(json.dumps({"classes": data.leaf_counts(), "faults": faults}))
     else:
-        for line in _description(data, data.faults):
+        for line in _description(data, len(data.faults)):
             print(line)
         print(f"Not ready: {obstacle}." if obstacle else "Ready to train.")
     _require_leaves(folder, data)
@@ -42,7 +42,7 @@ def _require_leaves(folder: Path, data: UserData) -> None:
         raise LeafscoutError(f"no labelled leaf could be read in {folder}{cause}")
 
 
-def _description(data: UserData, shown_faults: Sequence[str]) -> Iterator[str]:
+def _description(data: UserData, most_faults: int) -> Iterator[str]:
     counts = [Counter(each.labels) for each in data.splits.values()]
     rows = [
         (label if is_crop(label) else f"{label} (not your crop)", *(each[label] for each in counts))
@@ -50,8 +50,12 @@ def _description(data: UserData, shown_faults: Sequence[str]) -> Iterator[str]:
     ]
     if rows:
         yield from table_lines(("Leaves", *data.splits), rows)
-    if data.faults:
-        yield f"Left out, with {counted(len(data.faults), 'fault')}:"
-        yield from (f"  {printable(each)}" for each in shown_faults)
-    if more := len(data.faults) - len(shown_faults):
+    yield from fault_lines(data.faults, most_faults)
+
+
+def fault_lines(faults: Sequence[str], most: int = PRINTED_FAULTS) -> Iterator[str]:
+    if faults:
+        yield f"Left out, with {counted(len(faults), 'fault')}:"
+        yield from (f"  {printable(each)}" for each in faults[:most])
+    if more := len(faults[most:]):
         yield f"  and {more:,} more, which `leafscout train DATA --check` lists"

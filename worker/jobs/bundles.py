@@ -22,15 +22,17 @@ from worker.storage import BUNDLES
 
 log = logging.getLogger(__name__)
 
+FAST_BEFORE_0_3 = ("6d8ff153ae8332a7", "64bd99abc3ee6208")
 SUPERSEDED = {
     "0f71803fa2bb66b6": "default",
     "b0af37d762b975d4": "default",
     "bc47627524bbe2d4": "default",
     "7fa7466dd61decae": "default",
-    "6d8ff153ae8332a7": "fast",
-    "64bd99abc3ee6208": "fast",
+    **dict.fromkeys(FAST_BEFORE_0_3, "fast"),
+    "1688f4428251dddb": "default",
+    "3a399121270b32ab": "fast",
 }
-"""The ids that these shipped bundles had up to release 0.2, when they misjudged whole canopies."""
+"""The ids that these shipped bundles had in earlier releases."""
 RETRY_UPGRADE_AFTER_S = 600
 STAND_IN = (
     "`fast` is only a stand-in, which suits close-ups and not whole canopies."
@@ -69,13 +71,14 @@ def ensure_active(services: Services) -> str:
 def is_stand_in(active: Active) -> bool:
     """Whether it is `fast`, and is active only because `default` could not be downloaded.
 
-    An earlier release's `fast` that followed another bundle can only have been a person's choice.
+    Releases before 0.3 did not record a person's choice. There, a `fast` that followed another
+    bundle can only have been one.
     """
     if active.chosen:
         return False
-    if active.id in SUPERSEDED:
-        return SUPERSEDED[active.id] == "fast" and active.is_first
-    return shipped_names().get(active.id) == "fast"
+    if active.id in FAST_BEFORE_0_3:
+        return active.is_first
+    return (SUPERSEDED | shipped_names()).get(active.id) == "fast"
 
 
 def _read_active(services: Services) -> Active | None:
@@ -136,6 +139,7 @@ def publish(services: Services, bundle: Bundle) -> None:
             list(manifest.without_lesions),
             manifest.false_alarm_share,
             manifest.estimates_severity,
+            has_lessons="lessons" in manifest.supplements,
         )
 
 
@@ -159,8 +163,8 @@ def _download(services: Services, bundle_id: str, folder: Path) -> None:
         (folder / MANIFEST).write_bytes(
             manifest := storage.fetch(storage.bucket, prefix + MANIFEST)
         )
-        for role in Manifest.model_validate_json(manifest).networks:
-            name = f"{role}.safetensors"
+        for stem in Manifest.model_validate_json(manifest).file_hashes:
+            name = f"{stem}.safetensors"
             (folder / name).write_bytes(storage.fetch(storage.bucket, prefix + name))
     except ValidationError:
         raise LeafscoutError(f"{where} is damaged, or was made by a newer leafscout") from None

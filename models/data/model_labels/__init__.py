@@ -5,6 +5,7 @@ No person made or checked them. `docs/models.md` gives the method. The files are
 - `canopies.csv`: boxes in `evaluation-only/canopies`, for evaluation alone.
 - `foliage.csv`: boxes in training photos, with SAM's outline where SAM proposed the box.
 - `published.csv`: boxes that people drew and published, each by its number in its photo.
+- `severities.csv`: the share of a training leaf's blade that lesions cover, by the same number.
 """
 
 import csv
@@ -59,6 +60,15 @@ def read_model_labels(data: Path, name: Literal["canopies", "foliage"]) -> list[
         for path, rows in by_photo.items()
         if path.exists()
     ]
+
+
+def read_severities(data: Path) -> dict[tuple[Path, int], float]:
+    """In percent, by photo and box number, for the photos that `data` has."""
+    return {
+        (data / row["file"], int(row["number"])): float(row["severity_pct"])
+        for row in _rows("severities")
+        if (data / row["file"]).exists()
+    }
 
 
 @cache

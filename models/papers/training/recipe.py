@@ -14,18 +14,19 @@ from models.bundle.manifest import (
     open_bundle,
 )
 from models.bundle.weights import save_network
-from models.data.datasets import read_coco
 from models.evaluation.sets import LabelledSet, reference_validation, single_leaves_of
 from models.papers import eca, framing, six_layer, yolo
 from models.papers.evaluation import ECA_CLASSES, SIX_LAYER_CLASSES
 from models.papers.faster_rcnn import LeafRcnn
 from models.papers.mobilenet import BACKBONE
 from models.papers.training import classifiers
+from models.papers.training.boxed_leaves import boxed_by_people, boxed_by_segmenter
 from models.papers.training.classifiers import Change, PaperLoss
 from models.papers.training.eca import inherit
 from models.papers.training.rcnn import RcnnLoss
 from models.papers.training.yolo import YoloLoss
-from models.training.calibration import lesion_above_by_boxes
+from models.pipeline.stages import Pipeline
+from models.training.calibration import lesion_above_by_boxes, lesion_above_by_severity
 from models.training.leaves import Leaf, field_leaves, folder_leaves
 from models.training.loop import fit
 from models.training.recipe import PHOTOS
@@ -34,17 +35,22 @@ from models.training.scenes import reference_scenes
 
 # Pixels, steps and learning rate. Small pictures teach much of it at a third of the cost.
 ECA_STAGES = ((224, 4500, 3e-3), (eca.INPUT_PX, 3600, 2e-3))
+PAPER_CLASSES = tuple(name for name in CLASSES if name != "leaf_miner")
+"""The sources of `ECA_SHARES` have no leaf miner."""
 ECA_SHARES = {"lab": 58, "taiwan": 14, "field": 22, "canopy": 6}
 ECA_ABLATION_SHARE = 0.15
 YOLO_STEPS, YOLO_ABLATION_STEPS = 2000, 600
+WHOLE_LEAF_PX = 352
 YOLO_ABLATIONS = ("scratch", "transfer", "mixup", "giou")
 """Each adds to the one before."""
 
 
 def train_paper(run: Run) -> None:
     train_rcnn(run)
-    train_yolo(run, run.out, YOLO_STEPS, len(YOLO_ABLATIONS) - 1)
-    train_eca(run, run.out, eca.EcaClassifier, CLASSES, ECA_SHARES, classifiers.turned_and_enhanced)
+    train_yolo_on_masks(run, train_yolo(run, YOLO_STEPS, len(YOLO_ABLATIONS) - 1))
+    train_eca(
+        run, run.out, eca.EcaClassifier, PAPER_CLASSES, ECA_SHARES, classifiers.turned_and_enhanced
+    )
     write_paper(run)
     train_six_layer(run)
 
@@ -64,17 +70,28 @@ def train_rcnn(run: Run) -> None:
     save_network(detector, run.out / "detector.safetensors")
 
 
-def train_yolo(run: Run, folder: Path, steps: int, additions: int) -> None:
+def train_yolo(run: Run, steps: int, additions: int) -> yolo.LesionYolo:
     schedule = run.begin(f"yolo-{steps}-{YOLO_ABLATIONS[additions]}", steps, 3e-3)
     lesion_detector = yolo.LesionYolo(transfer=additions >= 1)
-    photos = read_coco(run.data / "lesion-boxes/train.json")
     fit(
         lesion_detector,
-        lambda: YoloLoss(photos, lesion_detector, additions >= 2, additions >= 3),
+        lambda: YoloLoss(
+            boxed_by_people(run.data), lesion_detector, additions >= 2, additions >= 3
+        ),
         schedule,
     )
-    folder.mkdir(exist_ok=True)
-    save_network(lesion_detector, folder / f"{LESION_DETECTOR}.safetensors")
+    return lesion_detector
+
+
+def train_yolo_on_masks(run: Run, lesion_detector: yolo.LesionYolo) -> None:
+    """People boxed only small lesions, which say nothing of a leaf's severity."""
+
+    def loss() -> YoloLoss:
+        leaves = 2 * boxed_by_people(run.data) + boxed_by_segmenter(_leaves(run.data))
+        return YoloLoss(leaves, lesion_detector, mixup=False, giou=True, window_px=WHOLE_LEAF_PX)
+
+    fit(lesion_detector, loss, run.begin("yolo-masks", 1000, 3e-3))
+    save_network(lesion_detector, run.out / f"{LESION_DETECTOR}.safetensors")
 
 
 def train_eca(
@@ -109,14 +126,24 @@ def write_paper(run: Run) -> None:
     }
     manifest = Manifest(
         name=run.out.resolve().name,
-        classes=CLASSES,
+        classes=PAPER_CLASSES,
         without_lesions=WITHOUT_LESIONS,
         networks=networks,
-        trained_on=(*PHOTOS, "Model-labelled outlines (SAM 2.1)", "Rendered leaves and lesions"),
+        trained_on=(
+            *PHOTOS,
+            "Model-labelled outlines (SAM 2.1) and lesions",
+            "Rendered leaves and lesions",
+        ),
         command=run.command,
     )
-    lesion_above = partial(lesion_above_by_boxes, run.data / "lesion-boxes/val.json")
-    run.finish(run.out, manifest, reference_validation(run.data), lesion_above)
+    run.finish(run.out, manifest, reference_validation(run.data), partial(_lesion_above, run.data))
+
+
+def _lesion_above(data: Path, pipeline: Pipeline) -> float:
+    """Halfway between the best for severity and the best for finding small lesions."""
+    for_severity = lesion_above_by_severity(data / "evaluation-only/severity/val", pipeline)
+    for_boxes = lesion_above_by_boxes(data / "lesion-boxes/val.json", pipeline)
+    return round((for_severity + for_boxes) / 2, 3)
 
 
 def train_six_layer(run: Run) -> None:
@@ -152,7 +179,9 @@ def ablate_eca(run: Run) -> None:
 def ablate_yolo(run: Run) -> None:
     for additions, name in enumerate(YOLO_ABLATIONS):
         folder = run.out / f"yolo-{name}"
-        train_yolo(run, folder, YOLO_ABLATION_STEPS, additions)
+        folder.mkdir(exist_ok=True)
+        network = train_yolo(run, YOLO_ABLATION_STEPS, additions)
+        save_network(network, folder / f"{LESION_DETECTOR}.safetensors")
         lesion_detector = describe(folder, LESION_DETECTOR, "yolo_v3", yolo.INPUT_PX, BACKBONE)
         manifest = _variant(run, folder, LESION_DETECTOR, lesion_detector)
         pipeline = run.open(folder, manifest)
@@ -162,7 +191,7 @@ def ablate_yolo(run: Run) -> None:
 
 @cache
 def _leaves(data: Path) -> list[Leaf]:
-    return [*field_leaves(data), *folder_leaves(data)]
+    return [*field_leaves(data, "field"), *folder_leaves(data)]
 
 
 def _variant(run: Run, folder: Path, role: Role, network: Network) -> Manifest:

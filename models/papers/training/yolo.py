@@ -1,6 +1,7 @@
 """Anchors, batches and loss of the YOLOv3 lesion detector."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -11,13 +12,13 @@ from torchvision.ops import box_iou, generalized_box_iou_loss
 
 from models.arrays import Floats, Pixels
 from models.boxes import moved_into_xyxy
-from models.data.datasets import LabelledPhoto, read_pixels
+from models.papers.training.boxed_leaves import BoxedLeaf
 from models.papers.yolo import ANCHORS_PER_GRID, INPUT_PX, STRIDES_PX, LesionYolo
 from models.training.augment import pick, relight
 from models.training.device import tensor
 
 BATCH = 12
-# Lesions are small, so windows of a leaf teach as much as the whole and cost far less.
+# For small lesions, windows of a leaf teach as much as the whole and cost far less.
 WINDOW_PX = 224
 MIXED_SHARE = 0.3
 IGNORED_IOU = 0.5
@@ -42,19 +43,26 @@ def cluster_anchors(sizes: Floats, count: int) -> Floats:
 
 class YoloLoss:
     def __init__(
-        self, photos: Sequence[LabelledPhoto], network: LesionYolo, mixup: bool, giou: bool
+        self,
+        leaves: Iterable[BoxedLeaf],
+        network: LesionYolo,
+        mixup: bool,
+        giou: bool,
+        window_px: int = WINDOW_PX,
     ) -> None:
-        self.photos, self.mixup, self.giou = [], mixup, giou
-        for photo in photos:
-            pixels = read_pixels(photo.path)
+        self.photos, self.mixup, self.giou, self.window_px = [], mixup, giou, window_px
+        self.batch = math.ceil(BATCH * WINDOW_PX / window_px)
+        for pixels, lesions in leaves:
             scale = np.tile(INPUT_PX / np.array(pixels.shape[1::-1], np.float32), 2)
-            self.photos.append((cv2.resize(pixels, (INPUT_PX, INPUT_PX)), photo.boxes * scale))
+            self.photos.append((cv2.resize(pixels, (INPUT_PX, INPUT_PX)), lesions * scale))
         boxes = np.concatenate([boxes for _, boxes in self.photos])
         self.anchors = cluster_anchors(boxes[:, 2:] - boxes[:, :2], len(network.anchors_px))
         network.anchors_px[:] = tensor(self.anchors)
 
     def __call__(self, network: LesionYolo, rng: np.random.Generator) -> Tensor:
-        pictures, lesions, weights = zip(*(self._mixed(rng) for _ in range(BATCH)), strict=True)
+        pictures, lesions, weights = zip(
+            *(self._mixed(rng) for _ in range(self.batch)), strict=True
+        )
         logits, boxes = network(tensor(pictures))
         losses = map(self._loss, logits, boxes, lesions, weights)
         return torch.stack(list(losses)).sum() / max(1, sum(map(len, lesions)))
@@ -73,10 +81,12 @@ class YoloLoss:
         centre = rng.uniform(0.25, 0.75, 2) * INPUT_PX
         if len(boxes) and rng.random() < 0.7:
             centre = rng.choice(boxes)[:2] + rng.uniform(-0.35, 0.35, 2) * WINDOW_PX
+        if self.window_px > WINDOW_PX:
+            centre = rng.uniform(0.4, 0.6, 2) * INPUT_PX
         turn = np.diag(rng.choice([-1.0, 1.0], 2))[:: rng.choice([1, -1])]
         turn = turn * np.exp(rng.uniform(-0.2, 0.35) + rng.normal(0, 0.06, 2))
-        shift = WINDOW_PX / 2 - turn @ centre
-        size, border = (WINDOW_PX, WINDOW_PX), cv2.BORDER_REPLICATE
+        shift = self.window_px / 2 - turn @ centre
+        size, border = (self.window_px, self.window_px), cv2.BORDER_REPLICATE
         window = cv2.warpAffine(pixels, np.column_stack([turn, shift]), size, borderMode=border)
         seen, shares = moved_into_xyxy(boxes, turn, shift, size)
         return relight(rng, np.asarray(window, np.uint8), cast=0.04), seen[shares > 0.4]
@@ -108,7 +118,7 @@ class YoloLoss:
             fits >= fits.max(axis=1, keepdims=True).clip(max=ALSO_ANSWERS_IOU)
         )
         strides = np.repeat(STRIDES_PX, ANCHORS_PER_GRID)
-        sides = WINDOW_PX // strides
+        sides = self.window_px // strides
         firsts = np.cumsum(sides**2) - sides**2
         x, y = ((lesions[owners, :2] + lesions[owners, 2:]) / 2 // strides[anchors, None]).T
         return (firsts[anchors] + y * sides[anchors] + x).astype(int).tolist(), owners
